@@ -130,7 +130,9 @@ impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::InvalidQuery(message) => Self::bad_request(message),
-            StoreError::Overloaded | StoreError::Closed => Self::new(Code::Unavailable, error.to_string()),
+            StoreError::Overloaded | StoreError::Closed | StoreError::Unavailable { .. } => {
+                Self::new(Code::Unavailable, error.to_string())
+            }
             // Users' SQL wraps what its tables say.
             _ => match causes(&error).find(|cause| matches!(cause.downcast_ref(), Some(StoreError::OtherProject(_)))) {
                 Some(refusal) => Self::new(Code::Forbidden, refusal.to_string()),

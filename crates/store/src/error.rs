@@ -15,6 +15,9 @@ pub enum StoreError {
     OtherProject(wakeline_model::Project),
     #[error("records are arriving faster than they can be stored; send them again shortly")]
     Overloaded,
+    /// A database of the cluster. The same request may succeed later.
+    #[error("{service} is not answering ({cause}); try again shortly")]
+    Unavailable { service: &'static str, cause: String },
     #[error("the server is shutting down")]
     Closed,
     #[error("cannot {action} {}", path.display())]
