@@ -1,4 +1,9 @@
 //! Starts the real binary on loopback, and talks to it as a user would.
+//!
+//! A server is a node on databases of its own when `cargo xtask test-cluster` offers them, and embedded otherwise, so
+//! one test checks both stores. A test that is about one of them asks for it by name.
+
+mod databases;
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -11,14 +16,38 @@ use reqwest::blocking::{Client, RequestBuilder};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub(crate) use self::databases::Databases;
+
 /// Killed when dropped.
 pub(crate) struct Server {
     pub(crate) url: String,
     pub(crate) grpc_url: String,
     process: Child,
     log: Arc<Mutex<String>>,
-    data: Arc<TempDir>,
+    home: Home,
     http: Client,
+}
+
+/// Where a server keeps what it records. It lasts for as long as any server that uses it.
+#[derive(Clone)]
+enum Home {
+    Folder(Arc<TempDir>),
+    Databases(Arc<Databases>),
+}
+
+impl Home {
+    fn fresh() -> Self {
+        if Databases::are_offered() {
+            Self::Databases(Databases::fresh().into())
+        } else {
+            Self::Folder(TempDir::new().unwrap().into())
+        }
+    }
+}
+
+fn http_client() -> Client {
+    wakeline_server::http::install_tls_provider();
+    Client::builder().no_proxy().timeout(Duration::from_secs(120)).build().unwrap()
 }
 
 pub(crate) fn wakeline() -> Command {
@@ -48,24 +77,57 @@ impl Server {
 
     /// `flags` are added to `wakeline serve`.
     pub(crate) fn start_with(flags: &[&str]) -> Self {
-        Self::launch(Arc::new(TempDir::new().unwrap()), flags)
-    }
-
-    pub(crate) fn start_in(data: TempDir) -> Self {
-        Self::launch(Arc::new(data), &[])
+        Self::launch(Home::fresh(), flags)
     }
 
     /// `zone` is a value of `TZ`.
     pub(crate) fn start_in_zone(zone: &str) -> Self {
-        Self::launch_with(wakeline().env("TZ", zone), Arc::new(TempDir::new().unwrap()), &[])
+        Self::launch_with(wakeline().env("TZ", zone), Home::fresh(), &[])
     }
 
-    fn launch(data: Arc<TempDir>, flags: &[&str]) -> Self {
-        Self::launch_with(&mut wakeline(), data, flags)
+    /// A server with a data folder, in every run.
+    pub(crate) fn embedded() -> Self {
+        Self::embedded_with(&[])
     }
 
-    fn launch_with(command: &mut Command, data: Arc<TempDir>, flags: &[&str]) -> Self {
-        command.args(["serve", "--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0", "--data"]).arg(data.path());
+    pub(crate) fn embedded_with(flags: &[&str]) -> Self {
+        Self::launch(Home::Folder(TempDir::new().unwrap().into()), flags)
+    }
+
+    /// `command` runs the binary with what is added to it, which is `serve` and its flags.
+    pub(crate) fn embedded_by(mut command: Command, data: Arc<TempDir>) -> Self {
+        Self::launch_with(&mut command, Home::Folder(data), &[])
+    }
+
+    pub(crate) fn start_in(data: TempDir) -> Self {
+        Self::launch(Home::Folder(data.into()), &[])
+    }
+
+    /// Nodes that start at the same moment on fresh databases. Their test must be `#[ignore]`d.
+    pub(crate) fn nodes<const COUNT: usize>(flags: &[&str]) -> [Self; COUNT] {
+        let home = Home::Databases(Databases::fresh().into());
+        std::thread::scope(|scope| {
+            [(); COUNT].map(|()| scope.spawn(|| Self::launch(home.clone(), flags))).map(|node| node.join().unwrap())
+        })
+    }
+
+    /// One more node on this node's databases.
+    pub(crate) fn another_node(&self, flags: &[&str]) -> Self {
+        Self::launch(self.home.clone(), flags)
+    }
+
+    fn launch(home: Home, flags: &[&str]) -> Self {
+        Self::launch_with(&mut wakeline(), home, flags)
+    }
+
+    fn launch_with(command: &mut Command, home: Home, flags: &[&str]) -> Self {
+        command.args(["serve", "--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0"]);
+        match &home {
+            Home::Folder(data) => command.arg("--data").arg(data.path()),
+            Home::Databases(at) => {
+                command.args(["--clickhouse", at.clickhouse.as_str(), "--postgres", at.postgres.as_str()])
+            }
+        };
         let mut process = command.args(flags).stderr(Stdio::piped()).spawn().unwrap();
         let (lines, log) = (BufReader::new(process.stderr.take().unwrap()).lines(), Arc::<Mutex<String>>::default());
         let sink = log.clone();
@@ -73,9 +135,8 @@ impl Server {
             lines.map_while(Result::ok).for_each(|line| sink.lock().unwrap().push_str(&(line + "\n")))
         });
 
-        wakeline_server::http::install_tls_provider();
-        let http = Client::builder().no_proxy().timeout(Duration::from_secs(120)).build().unwrap();
-        let mut server = Self { url: String::new(), grpc_url: String::new(), process, log, data, http };
+        let http = http_client();
+        let mut server = Self { url: String::new(), grpc_url: String::new(), process, log, home, http };
         [server.url, server.grpc_url] = ["HTTP ingest: ", "gRPC: "].map(|label| {
             eventually("the server's address", || {
                 assert!(server.process.try_wait().unwrap().is_none(), "the server exited: {}", server.log());
@@ -91,16 +152,28 @@ impl Server {
     }
 
     pub(crate) fn crash_and_restart_with(self, flags: &[&str]) -> Self {
-        let data = self.data.clone();
+        let home = self.home.clone();
         drop(self);
-        Self::launch(data, flags)
+        Self::launch(home, flags)
     }
 
-    /// Stops it with SIGTERM, which seals everything, and starts it again on the same data.
-    pub(crate) fn restart(mut self) -> Self {
-        assert!(Command::new("sh").args(["-c", &format!("kill {}", self.process_id())]).status().unwrap().success());
+    /// Stops it with SIGTERM, which seals everything.
+    pub(crate) fn stop(mut self) {
+        self.signal("TERM");
         assert!(self.process.wait().unwrap().success(), "{}", self.log());
-        self.crash_and_restart()
+    }
+
+    /// Stops it in good order, and starts it again on the same data.
+    pub(crate) fn restart(self) -> Self {
+        let home = self.home.clone();
+        self.stop();
+        Self::launch(home, &[])
+    }
+
+    /// `name` is such as `KILL` or `STOP`.
+    pub(crate) fn signal(&self, name: &str) {
+        let kill = format!("kill -s {name} {}", self.process_id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     pub(crate) fn process_id(&self) -> u32 {
@@ -108,7 +181,17 @@ impl Server {
     }
 
     pub(crate) fn data(&self) -> &Path {
-        self.data.path()
+        match &self.home {
+            Home::Folder(data) => data.path(),
+            Home::Databases(_) => panic!("a node has no data folder; start this test with `Server::embedded`"),
+        }
+    }
+
+    pub(crate) fn databases(&self) -> &Databases {
+        match &self.home {
+            Home::Databases(databases) => databases,
+            Home::Folder(_) => panic!("an embedded server has no databases; start this test with `Server::nodes`"),
+        }
     }
 
     pub(crate) fn log(&self) -> String {
