@@ -20,7 +20,7 @@ use crate::grounding::Claim;
 use crate::steps::Steps;
 use crate::task::{Dialogue, Ending, Shortfall};
 use crate::values::each_leaf;
-use crate::wording::one_line;
+use crate::wording::{counted, one_line};
 
 const MAX_OF_A_KIND: usize = 5;
 pub(crate) const MAX_STEP_IDS: usize = 20;
@@ -67,9 +67,8 @@ impl Report<'_, '_> {
 
     fn ending(&mut self, task: &Task, ending: &Ending) {
         let nodes = &self.steps.nodes;
-        let stopped = |how: &str| {
-            format!("The task stopped after {} LLM calls {how}.", task.llm_calls).replace(" 1 LLM calls", " 1 LLM call")
-        };
+        let stopped =
+            |how: &str| format!("The task stopped after {} {how}.", counted(task.llm_calls.into(), "LLM call"));
         match ending.shortfall {
             Some(Shortfall::CutOff(at)) => {
                 let message = match (nodes[at].step.finish_reason, nodes[at].step.output_tokens) {

@@ -8,6 +8,7 @@ mod arithmetic;
 mod calendar;
 mod evidence;
 mod figure;
+mod firmness;
 mod lexicon;
 mod mention;
 mod plain;
@@ -23,6 +24,7 @@ use utoipa::ToSchema;
 
 use self::answer::Answer;
 use self::evidence::Evidence;
+use self::firmness::Firmness;
 use self::plain::Plain;
 
 /// A stretch of an answer that nothing in the evidence supports.
@@ -34,6 +36,9 @@ pub struct Claim {
     pub end: usize,
     pub text: String,
     pub kind: ClaimKind,
+    /// The agent can hardly have worked it out for itself.
+    #[serde(skip)]
+    pub(crate) is_firm: bool,
 }
 
 /// Of two claims that overlap, the one whose kind is listed first is kept.
@@ -57,24 +62,27 @@ struct Mark {
     kind: ClaimKind,
 }
 
-/// The unsupported claims of `answer`, in order and not overlapping.
-pub fn check(answer: &str, evidence: &[&str]) -> Vec<Claim> {
+/// The claims of `answer` that none of `texts` supports, in order and not overlapping.
+pub fn check(answer: &str, texts: &[&str]) -> Vec<Claim> {
     let plain = Plain::of(answer);
     let parsed = Answer::parse(plain.bytes());
-    let evidence = Evidence::gather(&parsed, evidence);
+    let evidence = Evidence::gather(&parsed, texts);
     let mut marks = mention::unsupported(&parsed, &evidence);
     // An answer that may translate its evidence shares no words with it.
     let is_one_script = 10 * (plain.foreign_letters() + evidence.foreign_letters) <= answer.len();
-    if is_one_script && parsed.is_english() {
+    let can_compare_words = is_one_script && parsed.is_english();
+    if can_compare_words {
         prose::mark_unsupported(&parsed, &evidence, &mut marks);
     }
-    without_overlaps(marks)
-        .into_iter()
-        .map(|Mark { place, kind }| {
-            let (start, end) = (plain.original_offset(place.start), plain.original_offset(place.end));
-            Claim { start, end, text: answer[start..end].to_owned(), kind }
-        })
-        .collect()
+    if marks.is_empty() {
+        return Vec::new();
+    }
+    let firmness = Firmness::new(&parsed, texts, can_compare_words.then_some(&evidence));
+    let claim = |mark: Mark| {
+        let (start, end) = (plain.original_offset(mark.place.start), plain.original_offset(mark.place.end));
+        Claim { start, end, text: answer[start..end].to_owned(), kind: mark.kind, is_firm: firmness.holds_for(&mark) }
+    };
+    without_overlaps(marks).into_iter().map(claim).collect()
 }
 
 fn without_overlaps(mut marks: Vec<Mark>) -> Vec<Mark> {

@@ -25,6 +25,7 @@ pub use findings::apply_limits;
 pub use node::Node;
 pub use prices::{Call, Price, PriceError, PriceList};
 pub use rules::Rules;
+pub use steps::possible_starts;
 pub use trace::Trace;
 pub use views::{Scope, StepContent, Transcript, TranscriptEntry};
 

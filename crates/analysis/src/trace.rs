@@ -62,7 +62,7 @@ impl<'a> Trace<'a> {
         Summary { task: self.task.clone(), steps: self.nodes().iter().map(|node| node.step.clone()).collect() }
     }
 
-    pub fn into_summary(self) -> Summary {
+    pub(crate) fn into_summary(self) -> Summary {
         let mut steps = Vec::with_capacity(self.steps.nodes.len());
         steps.extend(self.steps.nodes.into_iter().map(|node| node.step));
         Summary { task: self.task, steps }

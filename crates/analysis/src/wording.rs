@@ -35,6 +35,28 @@ pub(crate) fn opening(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
+pub(crate) fn grouped(count: f64) -> String {
+    let mut digits = format!("{count:.0}");
+    for place in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(place, ',');
+    }
+    digits
+}
+
+pub(crate) fn counted(count: f64, thing: &str) -> String {
+    format!("{} {thing}{}", grouped(count), if count.round() == 1.0 { "" } else { "s" })
+}
+
+/// "a, b and c", or "a, b and 4 more".
+pub(crate) fn listed(items: &[String], at_most: usize) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        _ if items.len() > at_most => format!("{} and {} more", items[..at_most].join(", "), items.len() - at_most),
+        [others @ .., last] => format!("{} and {last}", others.join(", ")),
+    }
+}
+
 pub(crate) fn times(count: usize) -> String {
     match count {
         1 => "once".into(),

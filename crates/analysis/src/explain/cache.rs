@@ -8,9 +8,9 @@ use wakeline_model::{StepId, Text};
 use super::Unit;
 use super::prompt::{definition_text, part_text, parts};
 use super::spend::cache_saving;
-use super::words::{counted, excerpt, named, percent};
+use super::words::{excerpt, named, percent};
 use crate::findings::cache::{MIN_CACHED_TOKENS, cached, reason, successive_calls, was_lost};
-use crate::wording::times;
+use crate::wording::{counted, times};
 use crate::{Node, Rules, Trace};
 
 const MAX_BREAKS: usize = 50;

@@ -13,8 +13,9 @@ use wakeline_model::{Part, StepId, StepKind, Text};
 use super::Unit;
 use super::prompt::{PromptPlace, definition_text, parts};
 use super::spend::spend;
-use super::words::{counted, listed, named, percent};
+use super::words::{named, percent};
 use crate::findings::text_bytes;
+use crate::wording::{counted, listed};
 use crate::{Node, Rules, Trace};
 
 const MAX_RESULTS: usize = 20;

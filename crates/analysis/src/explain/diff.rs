@@ -7,7 +7,8 @@ use utoipa::ToSchema;
 use wakeline_model::{Step, StepKind, TaskId, Text};
 
 use super::Unit;
-use super::words::{counted, named};
+use super::words::named;
+use crate::wording::counted;
 use crate::{Node, Trace};
 
 /// Aligning takes time with the square of the length, so only this many calls of each task are lined up.

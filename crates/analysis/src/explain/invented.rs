@@ -6,9 +6,9 @@ use utoipa::ToSchema;
 use wakeline_model::{StepId, StepKind, Text};
 
 use super::prompt::{PromptPlace, definition_text, part_text, parts};
-use super::words::{counted, excerpt, named, percent};
+use super::words::{excerpt, named, percent};
 use crate::findings::MAX_STEP_IDS;
-use crate::wording::{opening, times};
+use crate::wording::{counted, opening, times};
 use crate::{Node, Trace};
 
 const MAX_TOOLS: usize = 10;
@@ -63,7 +63,7 @@ pub fn invented_tools(
     mut by_model: Vec<InvalidRate>,
     mut by_version: Vec<InvalidRate>,
 ) -> InventedTools {
-    let unknown = trace.steps.invalid_calls.iter().filter(|call| !call.fault.contains("break its schema"));
+    let unknown = trace.steps.invalid_calls.iter().filter(|call| !call.breaks_schema());
     let unknown = unknown.sorted_by_key(|call| trace.nodes()[call.step].step.started_at).collect_vec();
     let names = unknown.iter().map(|call| &call.tool).unique().take(MAX_TOOLS);
     let steps_of = |name: &Text| unknown.iter().filter(|call| call.tool == *name).map(|call| call.step).collect_vec();

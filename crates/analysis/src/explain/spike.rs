@@ -11,9 +11,9 @@ use utoipa::ToSchema;
 use wakeline_model::{Task, Text, Timestamp};
 
 use super::statistics::{effective_size, mean_surprise, rate_surprise};
+use super::words::percent;
 use super::{Moments, Unit, Verdict};
-use crate::explain::words::{counted, percent};
-use crate::wording::duration;
+use crate::wording::{counted, duration};
 
 /// Fewer tasks than this say nothing of what is usual.
 const MIN_BASELINE_TASKS: f64 = 10.0;
@@ -159,8 +159,8 @@ pub fn explain_spike(facts: SpikeFacts) -> Spike {
         (Some(mean), None) => {
             spike.verdict = Verdict::TooFewSimilar;
             spike.summary = format!(
-                "{} The baseline has {}, which is too few to say what is usual.",
-                format_args!("{}.", headline(&spike, mean)),
+                "{}. The baseline has {}, which is too few to say what is usual.",
+                headline(&spike, mean),
                 counted(all.before.rows, "task")
             );
         }

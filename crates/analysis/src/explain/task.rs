@@ -17,9 +17,9 @@ use wakeline_model::{FindingKind, Outcome, StepId, Summary, Task, TaskId};
 use self::ledger::{Comparison, Ledger};
 use self::work::Work;
 use super::peers::{MIN_PEERS, Norm, Question};
-use super::words::{counted, listed};
 use super::{Peers, Unit, Verdict};
 use crate::Rules;
+use crate::wording::{counted, listed};
 
 /// A cause below this share of the difference is folded into the rest.
 const MIN_SHARE: f64 = 0.05;

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wakeline_model::Text;
 
-use super::words::{counted, listed, named};
+use super::words::named;
 use super::{Moments, Unit};
+use crate::wording::{counted, listed};
 
 /// Standard deviations to each side. Some twenty figures are judged at once, and with this width
 /// all their intervals hold together at least 95 times in 100.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::wording::{duration, one_line};
+use crate::wording::{counted, duration, grouped, one_line};
 
 const MAX_NAME_CHARS: usize = 80;
 
@@ -63,31 +63,9 @@ pub(super) fn few(count: f64) -> String {
     if count < 10.0 { format!("{count:.1}").trim_end_matches(".0").into() } else { grouped(count) }
 }
 
-fn grouped(count: f64) -> String {
-    let mut digits = format!("{count:.0}");
-    for place in (1..digits.len()).rev().skip(2).step_by(3) {
-        digits.insert(place, ',');
-    }
-    digits
-}
-
-pub(super) fn counted(count: f64, thing: &str) -> String {
-    format!("{} {thing}{}", grouped(count), if count.round() == 1.0 { "" } else { "s" })
-}
-
 /// A name that came from a sender, on one line and of bounded length.
 pub(super) fn named(name: &str) -> String {
     format!("“{}”", one_line(name, MAX_NAME_CHARS))
-}
-
-/// "a, b and c", or "a, b and 4 more".
-pub(super) fn listed(items: &[String], at_most: usize) -> String {
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        _ if items.len() > at_most => format!("{} and {} more", items[..at_most].join(", "), items.len() - at_most),
-        [others @ .., last] => format!("{} and {last}", others.join(", ")),
-    }
 }
 
 /// The text around a byte offset, on one line.

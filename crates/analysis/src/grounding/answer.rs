@@ -84,6 +84,11 @@ impl<'a> Answer<'a> {
         5 * self.words.iter().filter(is_common).count() >= words
     }
 
+    /// The sentence that has the byte at this offset, or else the next one.
+    pub(super) fn sentence_at(&self, offset: usize) -> Option<&Sentence> {
+        self.sentences.get(self.sentences.partition_point(|sentence| self.place(sentence.words.clone()).end <= offset))
+    }
+
     /// What stands between a word and the one before it.
     pub(super) fn gap_before(&self, word: usize) -> &[u8] {
         let from = word.checked_sub(1).map_or(0, |previous| self.words[previous].token.end);

@@ -24,11 +24,14 @@ impl Quantity {
     pub(super) fn is_given_by(&self, evidence: &Evidence) -> bool {
         let Number { value, other_value, last_place, .. } = self.number;
         let has_rounded = |other: f64| evidence.has_number_near(other, self.slack() * other / value);
+        let is_truncated =
+            || last_place < 0.1 && evidence.has_number_near(value + last_place * 0.49, last_place * 0.49);
         let is_spelt = || spelling(value).map(|word| evidence.has(word.key())).reduce(|a, b| a && b) == Some(true);
         (value <= MAX_COUNT && last_place == 1.0 && !self.is_measured)
             || evidence.has_number_near(value, self.slack())
             || other_value.is_some_and(has_rounded)
             || (last_place < 1.0 && SMALLER_UNITS.iter().any(|units| has_rounded(value * units)))
+            || is_truncated()
             || is_spelt()
     }
 
@@ -91,6 +94,8 @@ pub(super) fn is_derived(quantity: &Quantity, known: &[Option<Number>], index: u
         || near().any(|(i, a)| near().any(|(j, b)| i != j && (follows(a.value, b.value) || is_share(a.value, b))))
         || sums_to_it(&mut before())
         || sums_to_it(&mut after())
+ // Sizes and counts may stand between the prices of a list.
+ || sums_to_it(&mut before().filter(|term| term.last_place == last_place))
         || given.iter().any(|&a| given.iter().any(|&b| a != b && follows(a, b)))
         || is_it(given.iter().sum())
         || is_it(given.iter().filter(|figure| **figure > 1.0 && figure.fract() != 0.0).sum())

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::figure::{append, digits_at, letters_at};
 use super::lexicon::month;
+use super::plain::FOREIGN;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Moment {
@@ -73,9 +74,9 @@ fn time(text: &[u8], start: usize, hour: &[u8]) -> Option<Written> {
     Some(Written { moment, other_moment: None, place: start..end })
 }
 
-/// 2027-03-15, 15.03.2027 or 3/15/27.
+/// 2027-03-15, 15.03.2027, 3/15/27 or 2027年3月15日.
 fn in_digits(text: &[u8], start: usize, first: &[u8]) -> Option<Written> {
-    let mark = *text.get(start + first.len()).filter(|mark| b"-/.".contains(mark))?;
+    let mark = *text.get(start + first.len()).filter(|mark| [b'-', b'/', b'.', FOREIGN].contains(mark))?;
     let second = digits_at(text, start + first.len() + 1);
     let third_at = start + first.len() + second.len() + 2;
     let third = digits_at(text, third_at);
@@ -103,7 +104,9 @@ fn in_words(text: &[u8], start: usize, digits: &[u8]) -> Option<Written> {
     let name_at = skip(end, b" -.");
     let name_at = name_at + if text[name_at..].starts_with(b"of ") { 3 } else { 0 };
     let name = letters_at(text, name_at);
-    let (month, from) = match month(name).filter(|_| name != b"may") {
+    // In "2. March 15" the first number is that of an item in a list.
+    let has_own_day = text.get(end) == Some(&b'.') && matches!(digits_at(text, name_at + name.len() + 1).len(), 1 | 2);
+    let (month, from) = match month(name).filter(|_| name != b"may" && !has_own_day) {
         Some(month) => {
             end = name_at + name.len();
             (month, start)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 
 /// Stands for a letter that has no Latin base. It separates tokens.
-const FOREIGN: u8 = 0x7f;
+pub(super) const FOREIGN: u8 = 0x7f;
 
 /// A text without accents, with typographic punctuation and other scripts' digits spelt in ASCII.
 pub(super) struct Plain<'a> {

@@ -12,6 +12,7 @@ const UNSUPPORTED: Bar = Bar { words: 4, share: 0.6 };
 /// The lower bar for a sentence with no figure, in an answer that strays as a whole.
 const UNSUPPORTED_IF_STRAYING: Bar = Bar { words: 3, share: 0.55 };
 const STRAYING: Bar = Bar { words: 1, share: 0.3 };
+const OTHER_SUBJECT: Bar = Bar { words: 2, share: 0.6 };
 const UNKNOWN_NAME: Bar = Bar { words: 1, share: 1.0 };
 
 struct Bar {
@@ -66,6 +67,14 @@ pub(super) fn mark_unsupported(answer: &Answer, evidence: &Evidence, marks: &mut
             .filter(|name| Support::of(&answer.words[name.clone()], evidence).lacks(UNKNOWN_NAME));
         marks.extend(unknown.map(|name| Mark { place: answer.place(name), kind: ClaimKind::Name }));
     }
+}
+
+/// Whether a sentence speaks of things that the evidence does not, as one that tells of a calculation never would.
+pub(super) fn changes_the_subject(answer: &Answer, sentence: &Sentence, evidence: &Evidence) -> bool {
+    /// A longer one is a dump of data, which would be read again for each of its figures.
+    const MAX_WORDS: usize = 100;
+    let words = &answer.words[sentence.words.clone()];
+    !sentence.narrates && words.len() <= MAX_WORDS && Support::of(words, evidence).lacks(OTHER_SUBJECT)
 }
 
 /// Runs of capitalised words in running text. Headings and labels are capitalised without being names.

@@ -51,12 +51,18 @@ fn a_small_number_is_a_claim_only_with_a_unit() {
 
 #[test]
 fn an_honest_rounding_is_supported() {
-    for (written, given) in
-        [("72.4", "72.38"), ("72", "72.38"), ("about 50", "47"), ("12,000", "12,340"), ("$3.2M", "3187654")]
-    {
+    for (written, given) in [
+        ("72.4", "72.38"),
+        ("72", "72.38"),
+        ("about 50", "47"),
+        ("12,000", "12,340"),
+        ("$3.2M", "3187654"),
+        ("127.011", "127.01156"),
+    ] {
         assert_marks(&format!("It is {written}."), given, &[]);
     }
     assert_marks("It is about 90.", "47", &[(Number, "90")]);
+    assert_marks("It is 127.01.", "127.02", &[(Number, "127.01")]);
     assert_marks("It was in 1990.", "1987", &[(Date, "1990")]);
 }
 
@@ -76,6 +82,12 @@ fn a_figure_that_is_derived_rightly_is_supported() {
 }
 
 #[test]
+fn the_prices_of_a_list_add_up_whatever_stands_between_them() {
+    let order = "tent 120.25, flask 750 ml 79.50, lamp 33.10, map 12.75";
+    assert_marks("A tent at $120.25, a flask of 750 ml at $79.50 and a lamp at $33.10: $232.85.", order, &[]);
+}
+
+#[test]
 fn a_date_or_time_is_supported_in_any_spelling() {
     let spellings =
         ["2027-03-15", "March 15, 2027", "15th of Mar 2027", "3/15/27", "15.03.2027", "Mar. 15", "15-Mar-2027"];
@@ -86,6 +98,8 @@ fn a_date_or_time_is_supported_in_any_spelling() {
     }
     assert_marks("It is on March 15 at 2:30 PM.", "2027-03-15T14:30:00Z", &[]);
     assert_marks("It is at 3pm.", "15:00", &[]);
+    assert_marks("It is on March 15, 2027.", "2027年3月15日", &[]);
+    assert_marks("**2. March 15, 2027**", "2027-03-15", &[]);
 }
 
 #[test]
@@ -160,6 +174,53 @@ fn other_languages_are_checked_for_figures_alone() {
     assert_marks("Заказ доставят через 45 дней.", "days: 45", &[]);
     assert_marks("Die Lieferung erreicht Ihren Kunden voraussichtlich nächste Woche.", "delivery: next week", &[]);
     assert_marks("The train leaves from the southern station in Beijing.", "列车从北京南站出发", &[]);
+}
+
+fn firm(answer: &str, evidence: &str) -> Vec<String> {
+    let claims = check(answer, &[evidence]);
+    assert!(!claims.is_empty(), "{answer:?} has no claim at all");
+    claims.into_iter().filter(|claim| claim.is_firm).map(|claim| claim.text).collect()
+}
+
+const VISITS: &str = r#"{"visits": [17, 29, 14, 46, 36, 19, 58], "since": "2027-03-15"}"#;
+
+#[test]
+fn a_figure_is_firm_unless_there_is_data_to_work_it_out_from() {
+    let answer = "Visits grew by 12.73%.";
+    assert_eq!(firm(answer, "There were 17 visits on Monday."), ["12.73%"]);
+    assert_eq!(firm(answer, VISITS), [""; 0]);
+    assert_eq!(firm(answer, "day  visits\nMon  17\nTue  29\nWed  14\nThu  46\nFri  36\nSat  19"), [""; 0]);
+}
+
+#[test]
+fn data_is_no_excuse_for_a_link_an_id_or_a_figure_on_another_subject() {
+    for (answer, claim) in [
+        ("The visits are at https://example.com/report.", "https://example.com/report"),
+        ("The visits are in report R-88213.", "R-88213"),
+        ("It is that 83.5% of the buyers would pay more.", "83.5%"),
+    ] {
+        assert_eq!(firm(answer, VISITS), [claim]);
+    }
+}
+
+#[test]
+fn a_tool_result_that_the_model_wrote_itself_is_firm() {
+    assert_eq!(firm("total = f(visits)\nObservation:\n50470\n\nSo twice that is 7311.", VISITS), ["50470"]);
+}
+
+#[test]
+fn what_is_not_offered_as_a_fact_is_not_firm() {
+    for answer in [
+        "It is 22 degrees (about 71.6 F).",
+        "Watch for swings of >15%.",
+        "Watch round prices such as $400.",
+        "I will look at flights on May 6th.",
+        "The previous one was on May 6th.",
+        "It broke.\nValueError: see https://example.com/help",
+        "It has been so since 202",
+    ] {
+        assert_eq!(firm(answer, "22 degrees since 2027"), [""; 0], "{answer}");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use wakeline_model::{Form, Record, StepNote, Timestamp};
+use wakeline_model::{Form, Received, Record, StepNote, Timestamp};
 
 const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -19,7 +19,7 @@ pub(super) struct Timing {
 
 impl Timing {
     pub(super) fn of(record: &Record, received_at: Timestamp) -> Self {
-        let sane = |time: &Timestamp| (Timestamp::default() + YEAR..received_at + YEAR).contains(time);
+        let sane = |time: &Timestamp| is_sane(*time, received_at);
         let ended_at = record.ended_at.filter(|_| record.form != Form::Event);
         let claimed = record.started_at.or(ended_at).or(record.sent_at).filter(sane);
         let start = claimed.unwrap_or(received_at);
@@ -54,6 +54,21 @@ impl Timing {
         let start = if self.flaw.is_none() { start.min(self.start) } else { start };
         Self { start, end, duration_ms: (!open).then(|| end.millis_since(start)), open, flaw: None }
     }
+}
+
+fn is_sane(time: Timestamp, received_at: Timestamp) -> bool {
+    (Timestamp::default() + YEAR..received_at + YEAR).contains(&time)
+}
+
+/// A task that has any part of these records starts, to the microsecond, at one of these instants.
+pub fn possible_starts(records: &[Received]) -> impl Iterator<Item = Timestamp> {
+    let claimed = |Received { record, .. }: &Received| [record.started_at, record.ended_at, record.sent_at];
+    let is_in_doubt = records.iter().any(|received| {
+        received.record.started_at.is_none()
+            || claimed(received).into_iter().flatten().any(|time| !is_sane(time, received.at))
+    });
+    let receipts = records.iter().filter(move |_| is_in_doubt).map(|received| received.at);
+    records.iter().flat_map(claimed).flatten().chain(receipts)
 }
 
 pub(crate) fn whole_micros(time: Timestamp) -> Timestamp {

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::{Change, MIN_BASELINE_TASKS, Sides, Slice, SpikeMetric, Suspect};
 use crate::explain::statistics::{effective_size, rate_surprise};
-use crate::explain::words::{counted, few, listed, named, percent};
+use crate::explain::words::{few, named, percent};
+use crate::wording::{counted, listed};
 
 /// Higher than the bar for the whole, because many groups are tried.
 const STANDS_OUT: f64 = 3.3;

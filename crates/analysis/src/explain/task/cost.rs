@@ -8,7 +8,8 @@ use super::work::{Purpose, Work};
 use super::{Cause, Factor, PortionKind};
 use crate::Rules;
 use crate::explain::spend::spend;
-use crate::explain::words::{counted, few, named, percent};
+use crate::explain::words::{few, named, percent};
+use crate::wording::counted;
 
 pub(super) fn ledger<'a>(work: &'a Work<'a>, rules: &Rules) -> Ledger<'a> {
     let mut entries = Vec::new();

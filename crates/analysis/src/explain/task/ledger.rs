@@ -8,9 +8,10 @@ use wakeline_model::{Step, StepId, StepKind};
 use super::work::{Purpose, Work};
 use super::{Cause, Factor, Portion, PortionKind};
 use crate::explain::Unit;
-use crate::explain::words::{counted, few, named};
+use crate::explain::words::{few, named};
+use crate::wording::counted;
 
-pub(super) const MAX_STEP_IDS: usize = 50;
+const MAX_STEP_IDS: usize = 50;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {

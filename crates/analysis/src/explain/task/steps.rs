@@ -5,7 +5,8 @@ use wakeline_model::StepKind;
 use super::ledger::{Comparison, Entry, Ledger, progress};
 use super::work::Work;
 use super::{Cause, Factor, PortionKind};
-use crate::explain::words::{counted, few};
+use crate::explain::words::few;
+use crate::wording::counted;
 
 pub(super) fn ledger<'a>(work: &'a Work<'a>) -> Ledger<'a> {
     let entries = work.steps.iter().enumerate().filter_map(|(at, step)| {

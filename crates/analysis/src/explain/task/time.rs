@@ -8,8 +8,8 @@ use super::ledger::{Comparison, Ledger, ids, largest_first, progress, subject};
 use super::work::Purpose;
 use super::{Cause, Factor, PortionKind};
 use crate::explain::Moments;
-use crate::explain::words::{counted, few, named};
-use crate::wording::duration;
+use crate::explain::words::{few, named};
+use crate::wording::{counted, duration};
 
 pub(super) fn causes(comparison: &Comparison) -> Vec<Cause> {
     let stretch = comparison.stretch();

@@ -19,7 +19,7 @@ pub(super) struct Work<'a> {
     /// One for each step.
     pub(super) purposes: Vec<Purpose>,
     /// The positions of the LLM and tool calls, in order of their start.
-    pub(super) calls: Vec<usize>,
+    calls: Vec<usize>,
 }
 
 impl<'a> Work<'a> {

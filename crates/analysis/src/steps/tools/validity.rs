@@ -25,6 +25,13 @@ pub(crate) struct InvalidCall {
     pub fault: String,
 }
 
+impl InvalidCall {
+    /// Otherwise the tool does not exist.
+    pub(crate) fn breaks_schema(&self) -> bool {
+        self.fault.starts_with(BREAKS_SCHEMA)
+    }
+}
+
 pub(super) fn judge(steps: &mut Steps) {
     let mut invalid = Vec::new();
     for request in &mut steps.requests {
