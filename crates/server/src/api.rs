@@ -2,6 +2,7 @@
 
 mod content;
 mod data;
+mod download;
 mod end_users;
 mod export;
 mod filters;
@@ -19,18 +20,17 @@ use utoipa_axum::router::OpenApiRouter;
 use crate::AppState;
 
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
-    let mut routes = OpenApiRouter::new();
-    routes = routes.merge(tasks::routes());
-    routes = routes.merge(content::routes());
-    routes = routes.merge(live::routes());
-    routes = routes.merge(metrics::routes());
-    routes = routes.merge(filters::routes());
-    routes = routes.merge(scores::routes());
-    routes = routes.merge(sql::routes());
-    routes = routes.merge(projects::routes());
-    routes = routes.merge(data::routes());
-    routes = routes.merge(end_users::routes());
-    routes = routes.merge(export::routes());
-    routes = routes.merge(why::routes());
-    routes
+    OpenApiRouter::new()
+        .merge(tasks::routes())
+        .merge(content::routes())
+        .merge(live::routes())
+        .merge(metrics::routes())
+        .merge(filters::routes())
+        .merge(scores::routes())
+        .merge(sql::routes())
+        .merge(projects::routes())
+        .merge(data::routes())
+        .merge(end_users::routes())
+        .merge(export::routes())
+        .merge(why::routes())
 }

@@ -1,13 +1,9 @@
 //! Deletion, disk use and backup.
 
-use std::io::{self, BufWriter};
-
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
-use tokio::sync::mpsc;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -17,13 +13,13 @@ use wakeline_store::backup::Backup;
 use wakeline_store::query::{Field, Predicate, Scope, Selection};
 use wakeline_store::table::TaskColumn;
 
+use super::download;
 use super::params::{ProjectParam, SelectionParams};
 use crate::error::{ApiError, ApiResult};
 use crate::extract::{Json, Path, Query};
 use crate::{AppState, data};
 
 const MIN_DISK_BUDGET_BYTES: u64 = 1_000_000;
-const PIECE_BYTES: usize = 256 << 10;
 
 pub(super) fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new()
@@ -122,31 +118,10 @@ async fn put_storage(State(state): State<AppState>, Json(settings): Json<Storage
     responses((status = OK, content_type = "application/x-tar", description = "All that was acknowledged before the request.")))]
 async fn get_backup(State(state): State<AppState>) -> ApiResult<Response> {
     let backup = Backup::take(&*state.store, state.settings.documents()).await?;
-    let (sender, mut pieces) = mpsc::channel(4);
-    tokio::task::spawn_blocking(move || {
-        if let Err(error) = backup.write(BufWriter::with_capacity(PIECE_BYTES, Download(&sender))) {
-            tracing::warn!("a backup was not finished: {error}");
-            // It breaks the download, which then cannot pass for a whole one.
-            let _ = sender.blocking_send(Err(error));
-        }
-    });
-    let body = Body::from_stream(futures::stream::poll_fn(move |context| pieces.poll_recv(context)));
+    let body = download::written_by(state.shutdown, move |file| Ok(backup.write(file)?));
     let headers = [
         (header::CONTENT_TYPE, "application/x-tar"),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"wakeline-backup.tar\""),
     ];
     Ok((headers, body).into_response())
-}
-
-/// Waits for the client to read, and fails once it has gone.
-struct Download<'a>(&'a mpsc::Sender<io::Result<Vec<u8>>>);
-
-impl io::Write for Download<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.blocking_send(Ok(bytes.to_vec())).map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

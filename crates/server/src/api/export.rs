@@ -1,6 +1,5 @@
 //! Tasks as a file, written page by page while it is downloaded.
 
-mod download;
 mod tables;
 
 use std::io::Write;
@@ -10,7 +9,7 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use tokio::runtime::Handle;
+
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -19,13 +18,11 @@ use wakeline_store::query::{MAX_PAGE_TASKS, Selection, TaskQuery};
 use wakeline_store::{Reader, filter};
 
 use self::tables::Table;
+use super::download::{self, Failure, wait_for};
 use super::params::{self, ProjectParam, SelectionParams};
 use crate::AppState;
 use crate::error::{ApiError, ApiResult};
 use crate::extract::Query;
-
-/// Why a file could not be finished. Its download is broken off, so that it cannot pass for a whole one.
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new().routes(routes!(export))
@@ -135,9 +132,4 @@ impl Tasks {
         }
         Ok(self.page.take())
     }
-}
-
-/// For the thread that writes the file, which is none of the async ones.
-fn wait_for<T>(future: impl Future<Output = T>) -> T {
-    Handle::current().block_on(future)
 }

@@ -16,7 +16,8 @@ use wakeline_model::Task;
 use wakeline_store::Reader;
 use wakeline_store::table::{self, Column, ScoreColumn, StepColumn, TaskColumn};
 
-use super::{Failure, Tasks, wait_for};
+use super::Tasks;
+use crate::api::download::{Failure, wait_for};
 
 /// A Parquet row group is held in memory until it is written.
 const MAX_ROW_GROUP_BYTES: usize = 32 << 20;
