@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-use wakeline_analysis::{StepContent, Trace, Transcript};
+use wakeline_analysis::{Rules, StepContent, Trace, Transcript};
 use wakeline_model::search::Snippet;
 
 use super::params::{self, ProjectParam};
@@ -25,15 +25,20 @@ pub(super) fn routes() -> OpenApiRouter<AppState> {
         .routes(routes!(search_task))
 }
 
+/// Answers with a view of one whole task, which is given the rules of its project too.
 pub(super) async fn from_trace<T: Serialize>(
     state: &AppState,
     project: &ProjectParam,
     task_id: &str,
-    view: impl FnOnce(&Trace) -> ApiResult<T> + Send + 'static,
+    view: impl FnOnce(&Trace, &Rules) -> ApiResult<T> + Send + 'static,
 ) -> ApiResult<Response> {
     let (reader, key) = project.task(state, task_id).await?;
     let (records, rules) = (reader.records(&key).await?, state.settings.rules());
-    computed(move || view(&Trace::new(&key, &records, rules.rules(&key.project)))).await
+    computed(move || {
+        let rules = rules.rules(&key.project);
+        view(&Trace::new(&key, &records, rules), rules)
+    })
+    .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -53,7 +58,7 @@ async fn get_step(
     Path((task_id, step_id)): Path<(String, String)>,
     Query(project): Query<ProjectParam>,
 ) -> ApiResult<Response> {
-    from_trace(&state, &project, &task_id, move |trace| {
+    from_trace(&state, &project, &task_id, move |trace, _| {
         let steps = || trace.nodes().iter().map(|node| &node.step);
         let step = steps().find(|step| *step.step_id == *step_id);
         let step = step.or_else(|| steps().find(|step| step.step_id.eq_ignore_ascii_case(&step_id)));
@@ -77,7 +82,7 @@ async fn get_transcript(
     Path(task_id): Path<String>,
     Query(project): Query<ProjectParam>,
 ) -> ApiResult<Response> {
-    from_trace(&state, &project, &task_id, |trace| Ok(trace.transcript())).await
+    from_trace(&state, &project, &task_id, |trace, _| Ok(trace.transcript())).await
 }
 
 /// Get a line for each step, by its id: a tool's arguments, or what a model decided
@@ -89,7 +94,7 @@ async fn get_previews(
     Path(task_id): Path<String>,
     Query(project): Query<ProjectParam>,
 ) -> ApiResult<Response> {
-    from_trace(&state, &project, &task_id, |trace| Ok(trace.previews())).await
+    from_trace(&state, &project, &task_id, |trace, _| Ok(trace.previews())).await
 }
 
 #[derive(Deserialize, IntoParams)]

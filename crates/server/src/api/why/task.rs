@@ -126,11 +126,7 @@ async fn why_context(
     Path(task_id): Path<String>,
     Query(project): Query<ProjectParam>,
 ) -> ApiResult<Response> {
-    let rules = state.settings.rules();
-    from_trace(&state, &project, &task_id, move |trace| {
-        Ok(explain::context_bill(trace, rules.rules(&trace.task().project)))
-    })
-    .await
+    from_trace(&state, &project, &task_id, |trace, rules| Ok(explain::context_bill(trace, rules))).await
 }
 
 /// Find what broke the prompt cache, and what that cost
@@ -142,11 +138,7 @@ async fn why_cache(
     Path(task_id): Path<String>,
     Query(project): Query<ProjectParam>,
 ) -> ApiResult<Response> {
-    let rules = state.settings.rules();
-    from_trace(&state, &project, &task_id, move |trace| {
-        Ok(explain::cache_report(trace, rules.rules(&trace.task().project)))
-    })
-    .await
+    from_trace(&state, &project, &task_id, |trace, rules| Ok(explain::cache_report(trace, rules))).await
 }
 
 /// Explain a task's calls to tools that do not exist
@@ -165,7 +157,8 @@ async fn why_tools(
         invalid_rates(&*reader, &task, "version", TaskColumn::Version),
     )
     .await?;
-    from_trace(&state, &project, &task_id, move |trace| Ok(explain::invented_tools(trace, by_model, by_version))).await
+    from_trace(&state, &project, &task_id, move |trace, _| Ok(explain::invented_tools(trace, by_model, by_version)))
+        .await
 }
 
 async fn invalid_rates(
