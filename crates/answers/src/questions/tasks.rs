@@ -41,6 +41,7 @@ pub struct TaskList {
     pub tasks: Vec<ListedTask>,
     pub next_cursor: Option<String>,
     pub total: u64,
+    total_is_upper_bound: bool,
 }
 
 #[derive(Deserialize)]
@@ -83,7 +84,8 @@ impl Question for ListTasks {
                 Audience::Person => "Raise --limit for more.".into(),
                 Audience::Model => format!("For the next ones, give the same arguments and this `cursor`: {cursor}"),
             };
-            page.note(format!("{} of {}. {way}", list.tasks.len(), counted(list.total, "task")));
+            let bound = if list.total_is_upper_bound { "at most " } else { "" };
+            page.note(format!("{} of {bound}{}. {way}", list.tasks.len(), counted(list.total, "task")));
         }
         Ok(())
     }

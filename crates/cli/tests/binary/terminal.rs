@@ -77,6 +77,15 @@ fn tasks_are_listed_with_a_dash_for_what_is_unknown() {
 }
 
 #[test]
+fn the_count_of_a_phrase_search_that_stopped_early_is_given_as_a_bound() {
+    let server = Server::embedded();
+    let tasks = (1..=60).map(|number| small_task(number << 4, "The order is late"));
+    server.export(&tasks.collect::<Vec<_>>().concat());
+    let listed = run(&server, &["tasks", "--search", "\"order is late\"", "-n", "1"]);
+    assert_eq!(listed.err, "1 of at most 60 tasks. Raise --limit for more.\n");
+}
+
+#[test]
 fn times_are_read_on_the_local_clock_by_every_command() {
     let server = server();
     let mut in_tokyo = server.command(&["tasks", "--from", "2026-06-01 09:20"]);
