@@ -33,6 +33,9 @@ pub enum StoreError {
         #[source]
         cause: parquet::errors::ParquetError,
     },
+    /// A segment's file is missing, is cut short, or fails a checksum.
+    #[error("{} is damaged: {fault}", path.display())]
+    DamagedFile { path: PathBuf, fault: &'static str },
     #[error("another Wakeline server is using {}; stop it, or choose another folder with --data", .0.display())]
     Locked(PathBuf),
     #[error("{} has storage format {found}, and this version of Wakeline reads format {known}; upgrade Wakeline", path.display())]

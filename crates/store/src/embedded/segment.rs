@@ -31,7 +31,7 @@ use self::files::{FileKind, Files};
 use self::records::RecordBlock;
 pub(super) use self::write::{Prepared, SegmentWriter};
 use super::block::{Block, BlockInfo, StoredColumn, decode, key_at};
-use super::version::id_hash;
+use crate::query::id_hash;
 use crate::Result;
 use crate::folder::discard;
 use crate::query::Rows;
@@ -98,6 +98,23 @@ impl Segment {
 
     pub(super) fn paths(&self) -> [PathBuf; 5] {
         FileKind::ALL.map(|kind| self.files.path(kind))
+    }
+
+    /// Reads all that it has on disk, past the cache. Damage is a [`crate::StoreError::DamagedFile`].
+    pub(super) fn check(&self) -> Result<()> {
+        let damaged = |kind| {
+            move |_| crate::StoreError::DamagedFile { path: self.files.path(kind), fault: "it cannot be decoded" }
+        };
+        let fresh = Self::new(self.files.folder().to_owned(), self.info.clone(), Arc::default());
+        for block in 0..self.info.blocks.len() {
+            fresh.records(self.info.first_row(block) as u32).map_err(damaged(FileKind::Records))?;
+            for rows in [Rows::Tasks, Rows::Steps, Rows::Models] {
+                for column in StoredColumn::all(rows) {
+                    fresh.column(block, column).map_err(damaged(FileKind::Rows(rows)))?;
+                }
+            }
+        }
+        fresh.files.metadata(FileKind::Words).map(drop).map_err(damaged(FileKind::Words))
     }
 
     /// Its files go when the last reader lets go of it.

@@ -58,6 +58,10 @@ impl Files {
         kind.path(&self.folder, self.segment_id)
     }
 
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub(super) fn cache(&self) -> &Cache {
         &self.cache
     }
