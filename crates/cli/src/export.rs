@@ -40,13 +40,17 @@ enum Format {
     Parquet,
 }
 
-pub(crate) fn run(Args { task_id, output, format, table, server, selection }: Args) -> anyhow::Result<()> {
+pub(crate) fn run(Args { task_id, output, format, table, server, mut selection }: Args) -> anyhow::Result<()> {
     let by_name = || Format::from_str(output.as_ref()?.extension()?.to_str()?, true).ok();
     let format = format.or_else(by_name).unwrap_or(Format::Otlp);
     let to_terminal = output.is_none() && io::stdout().is_terminal();
     let not_text = || Error::Invalid("Parquet is not text; name a file with --output".into());
     ensure!(!to_terminal || format != Format::Parquet, not_text());
 
+    // Unlike a list, a copy of all that was recorded has the traces that are no agent's.
+    if format == Format::Otlp {
+        selection.filter.get_or_insert_with(|| "is:agent OR -is:agent".into());
+    }
     let client = server.client()?;
     let request = selection.request(&["export"], &output::layout().zone)?;
     let mut request = request.with("format", Some(format)).with("table", table);
