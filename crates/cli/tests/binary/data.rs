@@ -32,7 +32,9 @@ fn a_task_a_users_tasks_and_a_project_can_be_deleted() {
     assert_eq!(task_count(&server), 2);
     assert_eq!(stdout(server.command(&["delete", "--project", "default", "--everything"])), "tasks deleted: 2\n");
     assert_eq!(server.get("/api/v1/projects"), json!([]));
-    assert_eq!(std::fs::read_dir(server.data().join("segments")).unwrap().count(), 0);
+    if server.is_embedded() {
+        assert_eq!(std::fs::read_dir(server.data().join("segments")).unwrap().count(), 0);
+    }
 }
 
 #[test]
@@ -57,7 +59,7 @@ fn retention_is_off_until_it_is_set_and_then_applies_at_once() {
 
 #[test]
 fn a_disk_budget_is_kept() {
-    let (server, mut random) = (Server::start(), fastrand::Rng::with_seed(1));
+    let (server, mut random) = (Server::embedded(), fastrand::Rng::with_seed(1));
     for task in 1..=30 {
         server.export(&small_task(task, &(0..100_000).map(|_| random.alphanumeric()).collect::<String>()));
     }
@@ -70,7 +72,7 @@ fn a_disk_budget_is_kept() {
 
 #[test]
 fn a_backup_of_a_running_server_restores_whole_and_one_cut_short_is_refused() {
-    let server = Server::start();
+    let server = Server::embedded();
     server.export(&small_task(1, "Sealed in Zürich"));
     let server = server.restart();
     server.export(&small_task(2, "Still open"));

@@ -4,6 +4,7 @@
 //! one test checks both stores. A test that is about one of them asks for it by name.
 
 mod databases;
+mod relay;
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -17,6 +18,12 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) use self::databases::Databases;
+pub(crate) use self::relay::Relay;
+
+const OPERATOR_KEY_OF_NODES: &str = "wlk_the0operator0key0of0nodes0under0test";
+
+/// How long a test waits for what should take a moment.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Killed when dropped.
 pub(crate) struct Server {
@@ -47,7 +54,7 @@ impl Home {
 
 fn http_client() -> Client {
     wakeline_server::http::install_tls_provider();
-    Client::builder().no_proxy().timeout(Duration::from_secs(120)).build().unwrap()
+    Client::builder().no_proxy().timeout(PATIENCE).build().unwrap()
 }
 
 pub(crate) fn wakeline() -> Command {
@@ -60,7 +67,7 @@ pub(crate) fn wakeline() -> Command {
 
 /// Polls `look` until it gives something, and fails the test if it never does.
 pub(crate) fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let deadline = Instant::now() + PATIENCE;
     loop {
         if let Some(found) = look() {
             return found;
@@ -125,6 +132,7 @@ impl Server {
         match &home {
             Home::Folder(data) => command.arg("--data").arg(data.path()),
             Home::Databases(at) => {
+                command.env("WAKELINE_OPERATOR_KEY", OPERATOR_KEY_OF_NODES);
                 command.args(["--clickhouse", at.clickhouse.as_str(), "--postgres", at.postgres.as_str()])
             }
         };
@@ -180,10 +188,33 @@ impl Server {
         self.process.id()
     }
 
+    pub(crate) fn is_embedded(&self) -> bool {
+        matches!(self.home, Home::Folder(_))
+    }
+
     pub(crate) fn data(&self) -> &Path {
         match &self.home {
             Home::Folder(data) => data.path(),
             Home::Databases(_) => panic!("a node has no data folder; start this test with `Server::embedded`"),
+        }
+    }
+
+    pub(crate) fn operator_key(&self) -> String {
+        match &self.home {
+            Home::Folder(data) => std::fs::read_to_string(data.path().join("operator.key")).unwrap().trim().to_owned(),
+            Home::Databases(_) => OPERATOR_KEY_OF_NODES.to_owned(),
+        }
+    }
+
+    /// Whether `text` can be read anywhere in what keeps the settings, keys and notices.
+    pub(crate) fn settings_hold(&self, text: &str) -> bool {
+        let holds = |bytes: Vec<u8>| memchr::memmem::find(&bytes, text.as_bytes()).is_some();
+        match &self.home {
+            Home::Folder(data) => std::fs::read_dir(&**data)
+                .unwrap()
+                .filter_map(|file| std::fs::read(file.unwrap().path()).ok())
+                .any(holds),
+            Home::Databases(databases) => holds(databases.postgres_rows().into()),
         }
     }
 

@@ -5,6 +5,7 @@ mod access;
 mod alerts;
 mod api;
 mod awkward;
+mod cluster;
 mod data;
 mod demo;
 mod files;

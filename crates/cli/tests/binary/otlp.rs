@@ -99,7 +99,7 @@ pub(crate) fn grpc(server: &Server, encoding: &str, message: &[u8]) -> (Option<S
 
 #[test]
 fn grpc_takes_zstd_and_refuses_with_the_codes_that_tell_exporters_whether_to_retry() {
-    let server = Server::start();
+    let server = Server::embedded();
     let recorded = &include_bytes!("../../../ingest/fixtures/manual-otel-grpc/001.bin")[5..];
     let bomb = zstd::encode_all(&vec![0; 1 << 20][..], 1).unwrap().repeat(65);
     assert_eq!(grpc(&server, "identity", &[0x0a, 0xff, 0x01]).0.as_deref(), Some("3"), "INVALID_ARGUMENT");
@@ -134,7 +134,7 @@ fn a_body_announced_as_too_large_is_refused_before_it_is_sent() {
 
 #[test]
 fn a_write_that_fails_is_a_retryable_refusal() {
-    let server = Server::start();
+    let server = Server::embedded();
     let (journal, body) = (server.data().join("journal"), request(&small_task(1, "Try again")).to_string());
     std::fs::remove_dir(&journal).unwrap();
     let refused = post(&server, JSON, "identity", body.clone().into());
@@ -154,7 +154,7 @@ fn the_log_says_when_a_client_tries_tls_on_a_plain_port() {
 
 #[test]
 fn a_second_server_on_one_folder_says_why_it_stops() {
-    let server = Server::start();
+    let server = Server::embedded();
     let second = wakeline()
         .args(["serve", "--listen", "127.0.0.1:0", "--grpc-listen", "127.0.0.1:0", "--data"])
         .arg(server.data())

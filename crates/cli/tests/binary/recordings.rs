@@ -5,22 +5,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use reqwest::blocking::RequestBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::harness::{Server, eventually};
 
 #[derive(Deserialize)]
-struct Recording {
+pub(crate) struct Recording {
     #[serde(skip)]
     folder: PathBuf,
-    requests: Vec<Request>,
+    pub(crate) requests: Vec<Request>,
     expect: BTreeMap<String, Value>,
 }
 
 /// With no method or path, the body is a file to import.
 #[derive(Deserialize)]
-struct Request {
+pub(crate) struct Request {
     method: Option<String>,
     path: Option<String>,
     headers: BTreeMap<String, String>,
@@ -28,7 +29,7 @@ struct Request {
 }
 
 impl Recording {
-    fn all() -> Vec<Self> {
+    pub(crate) fn all() -> Vec<Self> {
         let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("../ingest/fixtures");
         let read = |folder: PathBuf| {
             let listing = fs::read(folder.join("requests.json")).unwrap();
@@ -44,14 +45,17 @@ impl Recording {
         self.folder.file_name().unwrap().display()
     }
 
-    fn send<'a>(&self, server: &Server, requests: impl IntoIterator<Item = &'a Request>) {
-        for Request { method, path, headers, body } in requests {
-            let path = path.as_deref().unwrap_or("/api/v1/import");
-            let request = server.request(method.as_deref().unwrap_or("POST").parse().unwrap(), path);
-            let request = headers.iter().fold(request, |request, (name, value)| request.header(name, value));
-            let body = body.as_ref().map(|file| fs::read(self.folder.join(file)).unwrap());
-            let response = request.body(body.unwrap_or_default()).send().unwrap();
-            assert!(response.status().is_success(), "{} {path}: {:?}", self.name(), response.text());
+    pub(crate) fn request(&self, server: &Server, Request { method, path, headers, body }: &Request) -> RequestBuilder {
+        let path = path.as_deref().unwrap_or("/api/v1/import");
+        let request = server.request(method.as_deref().unwrap_or("POST").parse().unwrap(), path);
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(name, value));
+        request.body(body.as_ref().map(|file| fs::read(self.folder.join(file)).unwrap()).unwrap_or_default())
+    }
+
+    pub(crate) fn send<'a>(&self, server: &Server, requests: impl IntoIterator<Item = &'a Request>) {
+        for request in requests {
+            let response = self.request(server, request).send().unwrap();
+            assert!(response.status().is_success(), "{} {:?}: {:?}", self.name(), request.path, response.text());
         }
     }
 
@@ -104,7 +108,7 @@ fn every_client_gets_the_true_figures_in_any_order_and_after_a_crash() {
 }
 
 /// All that the API says of each task and each of its steps, but for when it arrived.
-fn everything(server: &Server) -> Vec<Value> {
+pub(crate) fn everything(server: &Server) -> Vec<Value> {
     let mut said = Vec::new();
     for row in server.sql("select task_id from tasks order by task_id") {
         let path = format!("/api/v1/tasks/{}", row["task_id"].as_str().unwrap());
@@ -129,13 +133,7 @@ fn an_export_imports_as_the_same_tasks_elsewhere_and_changes_nothing_at_home() {
     let before = everything(&home);
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("tasks.jsonl");
-    assert!(
-        home.command(&["export", "--filter", "is:agent OR -is:agent", "--output"])
-            .arg(&file)
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(home.command(&["export", "--output"]).arg(&file).status().unwrap().success());
 
     for server in [&elsewhere, &home] {
         let import = server.command(&["import"]).arg(&file).output().unwrap();

@@ -91,12 +91,12 @@ fn exposed(server: Server) -> [Vec<&'static str>; 3] {
 
 #[test]
 fn by_default_only_credentials_are_removed() {
-    assert_eq!(exposed(Server::start()), [&PRIVATE[..3]; 3]);
+    assert_eq!(exposed(Server::embedded()), [&PRIVATE[..3]; 3]);
 }
 
 #[test]
 fn on_request_nothing_private_is_written() {
-    let server = Server::start();
+    let server = Server::embedded();
     server.put(SETTINGS, &json!({"redaction": redaction()}));
     assert_eq!(exposed(server), [[""; 0]; 3]);
 }

@@ -21,7 +21,7 @@ impl Databases {
     /// The first node creates the one in ClickHouse.
     pub(crate) fn fresh() -> Self {
         let name = format!("wakeline_test_{:016x}", fastrand::u64(..));
-        ask_postgres(format!("CREATE DATABASE {name}")).unwrap();
+        ask_postgres(&server(POSTGRES), format!("CREATE DATABASE {name}")).unwrap();
         let [clickhouse, postgres] = [CLICKHOUSE, POSTGRES].map(|variable| {
             let mut url = server(variable);
             url.set_path(&name);
@@ -29,12 +29,17 @@ impl Databases {
         });
         Self { clickhouse, postgres, name }
     }
+
+    /// Every row of every table, as text.
+    pub(super) fn postgres_rows(&self) -> String {
+        ask_postgres(&self.postgres, "SELECT database_to_xml(true, true, '')::text".into()).unwrap().concat()
+    }
 }
 
 impl Drop for Databases {
     fn drop(&mut self) {
         let in_clickhouse = ask_clickhouse(format!("DROP DATABASE IF EXISTS {} SYNC", self.name));
-        let in_postgres = ask_postgres(format!("DROP DATABASE {} WITH (FORCE)", self.name));
+        let in_postgres = ask_postgres(&server(POSTGRES), format!("DROP DATABASE {} WITH (FORCE)", self.name));
         if !std::thread::panicking() {
             in_clickhouse.and(in_postgres).unwrap();
         }
@@ -52,10 +57,12 @@ fn ask_clickhouse(statement: String) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn ask_postgres(statement: String) -> anyhow::Result<()> {
+/// Gives the first column of each row.
+fn ask_postgres(database: &Url, statement: String) -> anyhow::Result<Vec<String>> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let mut connection = PgConnection::connect(server(POSTGRES).as_str()).await?;
-        sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await?;
-        Ok(connection.close().await?)
+        let mut connection = PgConnection::connect(database.as_str()).await?;
+        let rows = sqlx::query_scalar(AssertSqlSafe(statement)).fetch_all(&mut connection).await?;
+        connection.close().await?;
+        Ok(rows)
     })
 }

@@ -73,7 +73,7 @@ fn a_task_that_goes_silent_is_printed_when_it_counts_as_abandoned() {
 
 #[test]
 fn it_outlasts_a_crash_of_the_server() {
-    let server = Server::start();
+    let server = Server::embedded();
     server.export(&small_task(1, "Before"));
     let tail = Tail::start(&server, &[]);
     assert_eq!(tail.task()["goal"], "Before");
