@@ -51,6 +51,18 @@ pub fn words_of(task_id: &TaskId, records: &RecordSet) -> Vec<Word> {
     words.into_iter().collect()
 }
 
+/// The words of a task in order, with one that matches nothing after each text. A task contains a phrase if this does.
+pub fn word_sequence(task_id: &TaskId, records: &RecordSet) -> Vec<Word> {
+    let mut words = Vec::with_capacity(400);
+    let mut add = |text: &str| {
+        for_each_word(&readable(text), |word, _| words.push(word));
+        words.push(Word(u64::MAX));
+    };
+    add(task_id);
+    for_each_text(records, |_, text| add(text));
+    words
+}
+
 impl Search {
     /// Reads plain words and "quoted phrases". `get_weather` and `東京` are phrases without the quotes.
     pub fn parse(query: &str) -> Self {
@@ -76,6 +88,10 @@ impl Search {
 
     pub fn is_empty(&self) -> bool {
         self.phrases.is_empty()
+    }
+
+    pub fn phrases(&self) -> &[Vec<Word>] {
+        &self.phrases
     }
 
     /// A task that lacks one of these cannot match.

@@ -6,17 +6,11 @@ use itertools::Itertools;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use reqwest::{Client, Url};
 use wakeline_model::Timestamp;
+pub use wakeline_store::install_tls_provider;
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
-
-/// Call it before building a `reqwest` client, which is compiled with no TLS provider of its own.
-#[expect(deprecated, reason = "the other provider, aws-lc, would add minutes of C to the quick start's build")]
-pub fn install_tls_provider() {
-    // It fails only if one is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
 
 /// It follows no redirect, so what it sends goes only to `address`, and it asks no proxy for one on this machine.
 pub(crate) fn client(address: &str) -> reqwest::Result<Client> {

@@ -1,10 +1,20 @@
 //! A batch in the form in which stores keep it.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use bytes::Bytes;
-use wakeline_model::{Batch, Score, TaskKey, Timestamp, codec};
+use itertools::Itertools;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use wakeline_model::{Batch, RecordSet, Score, TaskKey, Timestamp, codec};
+
+use crate::{Result, StoreError};
+
+/// Exporters give up after ten seconds, so a refusal must come well before that.
+const MAX_WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
 
 /// Each task stores its own copy of what a request says once, such as its resource, so a request can grow.
-pub(crate) const MAX_ENCODED_BYTES: usize = 256 << 20;
+const MAX_ENCODED_BYTES: usize = 256 << 20;
 
 /// Making one takes CPU time, so it is done where the batch was decoded, off the async threads.
 #[derive(Clone, Debug, Default)]
@@ -12,7 +22,7 @@ pub struct EncodedBatch {
     pub(crate) chunks: Vec<Chunk>,
     pub(crate) scores: Vec<Score>,
     /// Encoding stopped at [`MAX_ENCODED_BYTES`], and a store must refuse it.
-    pub(crate) is_too_large: bool,
+    is_too_large: bool,
 }
 
 /// Some records of one task, as [`codec::encode`] writes them.
@@ -41,4 +51,26 @@ impl EncodedBatch {
             is_too_large: bytes > MAX_ENCODED_BYTES,
         }
     }
+
+    pub(crate) fn check_size(&self) -> Result<()> {
+        if self.is_too_large {
+            let limit = MAX_ENCODED_BYTES >> 20;
+            return Err(StoreError::InvalidQuery(format!(
+                "with its resource copied to each trace, the request is over {limit} MiB; send smaller batches"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// `room` has a permit for each byte that a store may hold in memory, and is closed with the store.
+pub(crate) async fn wait_for_room(room: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit> {
+    let room = tokio::time::timeout(MAX_WAIT_FOR_ROOM, room.clone().acquire_many_owned(bytes as u32));
+    room.await.map_err(|_| StoreError::Overloaded)?.map_err(|_| StoreError::Closed)
+}
+
+/// As one chunk, in which each text is stored once. In order of time, in which tasks are most alike.
+pub(crate) fn encode(records: &RecordSet) -> Bytes {
+    let records = records.iter().map(|received| (&received.record, received.at));
+    codec::encode(records.sorted_by_key(|(record, _)| record.ended_at.or(record.started_at))).into()
 }

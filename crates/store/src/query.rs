@@ -4,13 +4,16 @@ mod aggregate;
 mod field;
 mod list;
 mod predicate;
+mod scan;
 
-use wakeline_model::{Project, TaskId, Timestamp};
+use wakeline_model::{Project, Timestamp};
 
 pub use self::aggregate::{Aggregate, Aggregated, Group, Measure, Measured, Percentiles, Statistic, Top};
 pub use self::field::{Field, FieldType};
 pub use self::list::{Cursor, MAX_PAGE_TASKS, Sort, SortValue, TaskPage, TaskQuery};
 pub use self::predicate::{Comparison, Predicate};
+pub use self::scan::{Hint, ScanColumns, TableScan, Test};
+pub(crate) use self::{field::id_hash, predicate::like_pattern};
 use crate::table::{TaskColumn, micros};
 
 /// The projects that a request may read.
@@ -79,19 +82,4 @@ pub enum Rows {
     Steps,
     /// One row for each model that a task used.
     Models,
-}
-
-/// What users' SQL asks of a store.
-#[derive(Clone, Debug)]
-pub struct TableScan {
-    pub scope: Scope,
-    pub columns: ScanColumns,
-    /// Rows of other tasks may be left out.
-    pub task_id: Option<TaskId>,
-}
-
-#[derive(Clone, Debug)]
-pub enum ScanColumns {
-    Of(Rows, Vec<Field>),
-    Scores(Vec<crate::table::ScoreColumn>),
 }

@@ -46,6 +46,12 @@ impl RuleBook {
         self.edition(project).fingerprint
     }
 
+    /// That of most projects, and those of the others.
+    pub(crate) fn fingerprints(&self) -> (u64, Vec<(Project, u64)>) {
+        let own = self.by_project.iter().map(|(project, edition)| (project.clone(), edition.fingerprint));
+        (self.usual.fingerprint, own.filter(|(_, own)| *own != self.usual.fingerprint).collect())
+    }
+
     fn edition(&self, project: &Project) -> &Edition {
         self.by_project.get(project).unwrap_or(&self.usual)
     }

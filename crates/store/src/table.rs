@@ -12,7 +12,7 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use wakeline_model::codec::Damaged;
 
-pub(crate) use self::cell::{Cell, micros};
+pub(crate) use self::cell::{Cell, field_of, micros};
 pub use self::models::{ModelColumn, ModelUsage};
 pub use self::scores::ScoreColumn;
 pub use self::steps::StepColumn;
@@ -46,16 +46,21 @@ pub fn batch<C: Column>(columns: &[C], rows: &[&C::Row]) -> Result<RecordBatch> 
     Ok(RecordBatch::try_new(schema(columns), columns.iter().map(|column| column.array(rows)).collect())?)
 }
 
+/// Reads rows back from the arrays of all their columns.
+pub(crate) fn rows<C: Column>(arrays: &[ArrayRef]) -> Result<Vec<C::Row>> {
+    (0..arrays.first().map_or(0, |first| first.len())).map(|index| Ok(C::row(arrays, index)?)).collect()
+}
+
 /// Makes a [`Column`] of each field of a struct, which must all be listed, and of each derived value.
 macro_rules! columns {
     (
         $(#[$doc:meta])*
-        $column:ident of $row:ident { $($variant:ident: $field:ident,)* }
+        $visibility:vis $column:ident of $row:ident { $($variant:ident: $field:ident,)* }
         $(derived { $($derived_variant:ident: $derive:ident,)* })?
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $column {
+        $visibility enum $column {
             $($variant,)*
             $($($derived_variant,)*)?
         }
@@ -76,7 +81,7 @@ macro_rules! columns {
             }
 
             fn field(self) -> arrow::datatypes::Field {
-                use $crate::table::cell::field_of;
+                use $crate::table::field_of;
                 match self {
                     $(Self::$variant => field_of(self.name(), |row: $row| row.$field),)*
                     $($(Self::$derived_variant => field_of(self.name(), |row: $row| $derive(&row)),)*)?
@@ -101,4 +106,4 @@ macro_rules! columns {
         }
     };
 }
-use columns;
+pub(crate) use columns;

@@ -16,7 +16,7 @@ use utoipa_axum::routes;
 use wakeline_ingest::{Decoded, IngestError, Options, WithStrays, langsmith};
 use wakeline_model::{Batch, Project, Score, Timestamp};
 use wakeline_store::StoreError;
-use wakeline_store::query::{ScanColumns, Scope, TableScan};
+use wakeline_store::query::{Hint, ScanColumns, Scope, TableScan, Test};
 use wakeline_store::table::{Column, ScoreColumn};
 
 use super::{Upload, strays};
@@ -140,7 +140,9 @@ async fn langsmith_change_feedback(
 
 async fn scores_with_id(state: &AppState, score_id: &str) -> Result<Vec<Score>, StoreError> {
     let columns = ScanColumns::Scores(ScoreColumn::ALL.to_vec());
-    let mut batches = state.read().await?.scan(TableScan { scope: Scope::default(), columns, task_id: None }).await?;
+    let hints = vec![Hint { column: ScoreColumn::ScoreId.name().into(), test: Test::OneOf(vec![score_id.into()]) }];
+    let mut batches =
+        state.read().await?.scan(TableScan { scope: Scope::default(), columns, hints, limit: None }).await?;
     let mut scores = Vec::new();
     while let Some(batch) = batches.try_next().await? {
         let ids = batch.column(ScoreColumn::ScoreId.index()).as_string::<i32>();

@@ -11,6 +11,7 @@ use super::catalog::{Catalog, StoredScore};
 use super::scan::find_steps;
 use super::version::Version;
 use crate::Result;
+use crate::placement::{Targets, Wanted};
 use crate::query::{Scope, Selection};
 use crate::table::StepColumn;
 
@@ -103,14 +104,16 @@ impl Ledger {
         self.load(catalog).await?;
         if !self.waiting.is_empty() && self.settled_for != Some(version.number) {
             let (waiting, searched) = (self.waiting.values().cloned().collect::<Vec<_>>(), version.clone());
-            let found = tokio::task::spawn_blocking(move || find_targets(&waiting, &searched)).await??;
+            let found =
+                tokio::task::spawn_blocking(move || searched.around_damage(|| find_targets(&waiting, &searched)))
+                    .await??;
             for (key, stored) in found {
                 self.waiting.remove(&key);
                 let replaced = self.place(stored.clone());
                 self.unsaved.0.push(stored);
                 self.unsaved.1.extend(replaced);
             }
-            let newest = version.sealed.last().map_or(0, |sealed| sealed.segment.info.id);
+            let newest = version.sound_through();
             self.waiting.values_mut().for_each(|waiting| waiting.searched_through = newest);
             self.settled_for = Some(version.number);
             self.drop_oldest_waiting();
@@ -231,36 +234,19 @@ fn find_targets(waiting: &[Waiting], version: &Arc<Version>) -> Result<Vec<(Scor
         .into_group_map();
     for ((project, skip_through), scores) in alike {
         let scope = Scope::from(project.clone());
-        let as_otlp: Vec<_> = scores.iter().map(|stored| stored.score.with_otlp_ids()).collect();
-        let spellings = || scores.iter().map(|stored| &stored.score).chain(as_otlp.iter().flatten());
-        let taskless = || spellings().filter(|score| score.task_id.is_none());
-        let step_ids = taskless().filter_map(|score| score.step_id.as_deref()).collect();
-        let response_ids = taskless().filter_map(|score| score.response_id.as_deref()).collect();
-        let steps = find_steps(version, &scope, StepColumn::StepId, &step_ids, skip_through)?;
-        let responses = find_steps(version, &scope, StepColumn::ResponseId, &response_ids, skip_through)?;
-
-        let target_of = |score: &Score| -> Result<_> {
-            Ok(match &score.task_id {
-                Some(task_id) => {
-                    let key = version.find(task_id, skip_through)?.into_iter().find(|key| scope.includes(&key.project));
-                    key.map(|key| (score.step_id.clone(), key))
-                }
-                None => {
-                    let by_step = score.step_id.as_deref().and_then(|id| steps.get(id));
-                    let step = by_step
-                        .or_else(|| responses.get(score.response_id.as_deref()?))
-                        .and_then(|steps| steps.first());
-                    step.map(|(step_id, key)| (Some(step_id.clone()), key.clone()))
-                }
-            })
+        let wanted = Wanted::by(scores.iter().map(|stored| &stored.score));
+        let steps = |column, ids: &HashSet<Text>| {
+            find_steps(version, &scope, column, &ids.iter().map(Text::as_str).collect(), skip_through)
         };
-        for (StoredScore { arrival, score, .. }, as_otlp) in scores.iter().zip(&as_otlp) {
-            let mut targets = std::iter::once(score).chain(as_otlp).filter_map(|score| target_of(score).transpose());
-            if let Some((step_id, key)) = targets.next().transpose()? {
-                let placed = Score { project: Some(key.project), task_id: Some(key.task_id), step_id, ..score.clone() };
-                found.push((key_of(score), StoredScore { arrival: *arrival, is_placed: true, score: placed }));
-            }
-        }
+        let tasks = wanted.task_ids.iter().map(|id| Ok((id.clone(), version.find(&TaskId(id.clone()), skip_through)?)));
+        let targets = Targets {
+            tasks: tasks.collect::<Result<_>>()?,
+            steps: steps(StepColumn::StepId, &wanted.step_ids)?,
+            responses: steps(StepColumn::ResponseId, &wanted.response_ids)?,
+        };
+        found.extend(scores.iter().filter_map(|StoredScore { arrival, score, .. }| {
+            Some((key_of(score), StoredScore { arrival: *arrival, is_placed: true, score: targets.place(score)? }))
+        }));
     }
     Ok(found)
 }

@@ -112,6 +112,17 @@ pub struct Percentiles {
     pub p99: Option<f64>,
 }
 
+impl Percentiles {
+    pub(crate) const FRACTIONS: [f64; 3] = [0.5, 0.9, 0.99];
+}
+
+impl From<[f64; 3]> for Percentiles {
+    fn from(values: [f64; 3]) -> Self {
+        let [p50, p90, p99] = values.map(Some);
+        Self { p50, p90, p99 }
+    }
+}
+
 impl Measured {
     pub fn number(&self) -> Option<f64> {
         if let Self::Number(number) = self { Some(*number) } else { None }

@@ -2,6 +2,7 @@
 
 use arrow::datatypes::DataType;
 use wakeline_model::Text;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Predicate;
 use crate::conditions::FeedbackScales;
@@ -49,6 +50,11 @@ pub enum FieldType {
     Flag,
     /// Can only be read whole.
     Structure,
+}
+
+/// Stores keep it, and draw [`Field::Lottery`] from its top 53 bits, so it must never change.
+pub(crate) fn id_hash(task_id: &str) -> u64 {
+    xxh3_64(task_id.as_bytes())
 }
 
 impl Field {

@@ -1,23 +1,23 @@
-//! Shows a store's tables to DataFusion, passing on which columns and which task a query needs.
+//! Shows a store's tables to DataFusion, passing on which columns and rows a query needs.
 
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::datatypes::{Schema, SchemaRef};
+use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{BinaryExpr, Expr, Operator, TableProviderFilterPushDown, TableType};
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use futures::TryStreamExt;
-use wakeline_model::TaskId;
 
+use super::hints::hint;
 use crate::Reader;
 use crate::query::{Field, Rows, ScanColumns, Scope, TableScan};
-use crate::table::{self, Column, ScoreColumn, StepColumn, TaskColumn};
+use crate::table::{Column, ScoreColumn, StepColumn, TaskColumn};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum SqlTableKind {
@@ -56,16 +56,7 @@ impl SqlTableKind {
     }
 
     pub(super) fn schema(self) -> SchemaRef {
-        schema(&self.columns())
-    }
-}
-
-fn schema(columns: &ScanColumns) -> SchemaRef {
-    match columns {
-        ScanColumns::Of(_, fields) => {
-            Arc::new(Schema::new(fields.iter().filter_map(Field::column).collect::<Vec<_>>()))
-        }
-        ScanColumns::Scores(columns) => table::schema(columns),
+        self.columns().schema()
     }
 }
 
@@ -74,13 +65,6 @@ fn project(columns: ScanColumns, indices: &[usize]) -> ScanColumns {
         ScanColumns::Of(rows, all) => ScanColumns::Of(rows, indices.iter().map(|&index| all[index].clone()).collect()),
         ScanColumns::Scores(all) => ScanColumns::Scores(indices.iter().map(|&index| all[index]).collect()),
     }
-}
-
-/// The id in `task_id = '...'`.
-fn only_task(filter: &Expr) -> Option<TaskId> {
-    let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = filter else { return None };
-    left.try_as_col().filter(|column| column.name == TaskColumn::TaskId.name())?;
-    Some(right.as_literal()?.try_as_str()??.into())
 }
 
 pub(super) struct Provider {
@@ -107,7 +91,7 @@ impl TableProvider for Provider {
 
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
         use TableProviderFilterPushDown::{Inexact, Unsupported};
-        Ok(filters.iter().map(|filter| if only_task(filter).is_some() { Inexact } else { Unsupported }).collect())
+        Ok(filters.iter().map(|filter| if hint(filter).is_some() { Inexact } else { Unsupported }).collect())
     }
 
     async fn scan(
@@ -118,8 +102,9 @@ impl TableProvider for Provider {
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns = projection.into_iter().fold(self.kind.columns(), project);
-        let schema = schema(&columns);
-        let scan = TableScan { scope: self.scope.clone(), columns, task_id: filters.iter().find_map(only_task) };
+        let schema = columns.schema();
+        let scan =
+            TableScan { scope: self.scope.clone(), columns, hints: filters.iter().filter_map(hint).collect(), limit };
         let rows = Arc::new(Partition { schema: schema.clone(), reader: self.reader.clone(), scan });
         Ok(Arc::new(StreamingTableExec::try_new(schema, vec![rows], None, [], false, limit)?))
     }

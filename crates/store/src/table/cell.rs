@@ -10,6 +10,7 @@ use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{
     ArrowPrimitiveType, DataType, Field, Fields, Float64Type, Int32Type, Int64Type, TimeUnit, TimestampMicrosecondType,
 };
+use bytes::Bytes;
 use wakeline_model::{
     Activity, CauseKind, Finding, FindingKind, FinishReason, Outcome, Project, StepId, StepKind, StepNote, Stretch,
     TaskId, Text, Timestamp,
@@ -25,7 +26,7 @@ pub(crate) trait Cell: Sized {
 }
 
 /// `_get` only names the type.
-pub(super) fn field_of<R, T: Cell>(name: &str, _get: fn(R) -> T) -> Field {
+pub(crate) fn field_of<R, T: Cell>(name: &str, _get: fn(R) -> T) -> Field {
     Field::new(name, T::data_type(), T::NULLABLE)
 }
 
@@ -71,6 +72,7 @@ macro_rules! primitive_cell {
 }
 primitive_cell!(u32, Int32Type, Int32Type::DATA_TYPE, |n| n.try_into().unwrap_or(i32::MAX), i32::cast_unsigned);
 primitive_cell!(u64, Int64Type, Int64Type::DATA_TYPE, |n| n.try_into().unwrap_or(i64::MAX), i64::cast_unsigned);
+primitive_cell!(i64, Int64Type, Int64Type::DATA_TYPE, std::convert::identity, std::convert::identity);
 primitive_cell!(f64, Float64Type, Float64Type::DATA_TYPE, std::convert::identity, std::convert::identity);
 primitive_cell!(
     Timestamp,
@@ -91,6 +93,20 @@ impl Cell for bool {
 
     fn read(array: &ArrayRef, index: usize) -> Option<Self> {
         Some(array.as_boolean_opt()?.value(index))
+    }
+}
+
+impl Cell for Bytes {
+    fn data_type() -> DataType {
+        DataType::Binary
+    }
+
+    fn array(cells: &[Option<&Self>]) -> ArrayRef {
+        Arc::new(cells.iter().copied().collect::<BinaryArray>())
+    }
+
+    fn read(array: &ArrayRef, index: usize) -> Option<Self> {
+        Some(Self::copy_from_slice(array.as_binary_opt::<i32>()?.value(index)))
     }
 }
 
@@ -120,13 +136,13 @@ macro_rules! list_cells {
     ($($item:ty),+) => {$(
         impl Cell for Vec<$item> {
             fn data_type() -> DataType {
-                DataType::new_list(DataType::Utf8, true)
+                DataType::new_list(<$item>::data_type(), true)
             }
 
             fn array(cells: &[Option<&Self>]) -> ArrayRef {
                 let offsets = OffsetBuffer::from_lengths(cells.iter().map(|cell| cell.map_or(0, Vec::len)));
                 let items: Vec<_> = cells.iter().flatten().copied().flatten().map(Some).collect();
-                let item = Arc::new(Field::new_list_field(DataType::Utf8, true));
+                let item = Arc::new(Field::new_list_field(<$item>::data_type(), true));
                 Arc::new(ListArray::new(item, offsets, <$item>::array(&items), None))
             }
 
@@ -137,7 +153,7 @@ macro_rules! list_cells {
         }
     )+};
 }
-list_cells!(Text, StepNote, FindingKind);
+list_cells!(Text, StepNote, FindingKind, i64);
 
 fn entry_fields() -> Fields {
     [Field::new("key", DataType::Utf8, false), Field::new("value", DataType::Utf8, true)].into_iter().collect()

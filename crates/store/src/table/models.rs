@@ -17,7 +17,7 @@ pub struct ModelUsage {
 
 super::columns! {
     /// A column of the rollup of `steps` by task and model.
-    ModelColumn of ModelUsage {
+    pub ModelColumn of ModelUsage {
         Model: model,
         Calls: calls,
         InputTokens: input_tokens,

@@ -4,7 +4,7 @@ use wakeline_model::Score;
 
 super::columns! {
     /// A column of `scores`.
-    ScoreColumn of Score {
+    pub ScoreColumn of Score {
         ScoreId: score_id,
         Project: project,
         TaskId: task_id,

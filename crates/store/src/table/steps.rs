@@ -4,7 +4,7 @@ use wakeline_model::Step;
 
 super::columns! {
     /// A column of `steps`.
-    StepColumn of Step {
+    pub StepColumn of Step {
         StepId: step_id,
         ParentId: parent_id,
         Depth: depth,

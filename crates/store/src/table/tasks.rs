@@ -5,7 +5,7 @@ use wakeline_model::{FindingKind, Task};
 
 super::columns! {
     /// A column of `tasks`.
-    TaskColumn of Task {
+    pub TaskColumn of Task {
         TaskId: task_id,
         Project: project,
         Name: name,
@@ -64,6 +64,11 @@ impl TaskColumn {
     /// Whether SQL, filters and exports offer it. The rest only serve to rebuild a row.
     pub fn is_public(self) -> bool {
         !matches!(self, Self::Timeline | Self::Findings | Self::RunningUntil)
+    }
+
+    /// Whether it reads differently while its task runs.
+    pub(crate) fn depends_on_time(self) -> bool {
+        matches!(self, Self::Outcome | Self::RootCause | Self::RootCauseStepId | Self::Issue | Self::FindingKinds)
     }
 }
 

@@ -4,14 +4,15 @@ use fastrand::Rng;
 use wakeline_model::testing::{RecordBuilder, agent, blank, key, llm, span, tool};
 use wakeline_model::{Batch, Form, TaskRecords};
 
-use crate::support::{TestStore, Upset};
+use crate::support::{Database, TestStore, Upset};
 
 const TASKS: [&str; 3] = ["a", "b", "c"];
 
 /// Few ids, so that there are updates, repeated calls, missing parents and cycles.
-fn any_record(random: &mut Rng) -> RecordBuilder {
+pub(crate) fn any_record(random: &mut Rng) -> RecordBuilder {
     let id = format!("s{}", random.u8(0..8));
-    let start = random.i64(0..50);
+    // Either side of midnight, so that a task's start moves from one day to another.
+    let start = random.i64(-25..25);
     let record = match random.u8(0..6) {
         0 => agent(&id).input("What is 17 + 25?").output("It is 42.").tokens(300, 30),
         1 => span(&id).open(),
@@ -50,7 +51,9 @@ async fn rows(store: &TestStore) -> impl PartialEq + std::fmt::Debug {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn any_order_batching_repetition_sealing_and_restart_give_the_same_rows() {
-    for seed in 0..12 {
+    // A write to ClickHouse takes many times as long.
+    let seeds = if Database::if_configured().is_some() { 4 } else { 12 };
+    for seed in 0..seeds {
         let mut random = Rng::with_seed(seed);
         let mut records: Vec<_> = (0..30).map(|_| (TASKS[random.usize(0..3)], any_record(&mut random))).collect();
         let calm = TestStore::new().await;

@@ -42,7 +42,10 @@ impl TestStore {
         retention::apply(&**self.store(), &settings, self.now).await.unwrap();
     }
 
-    fn segment_bytes(&self) -> u64 {
+    async fn segment_bytes(&self) -> u64 {
+        if self.database.is_some() {
+            return self.store().usage().await.unwrap().segment_bytes;
+        }
         let files = std::fs::read_dir(self.folder.path().join("segments")).unwrap();
         files.map(|file| file.unwrap().metadata().unwrap().len()).sum()
     }
@@ -92,23 +95,23 @@ async fn expiring_nine_tasks_in_ten_frees_about_that_share_of_the_disk() {
     store.now = at_ms(10 * DAY_MS);
     send_heavy_tasks(&store, 240).await;
     store.suffer(Upset::Tidy).await;
-    let full = store.segment_bytes();
+    let full = store.segment_bytes().await;
     store.retain(Retention { task_days: Some(20.0), ..Retention::default() }).await;
-    assert_eq!(store.segment_bytes(), full);
+    assert_eq!(store.segment_bytes().await, full);
 
     store.retain(Retention { task_days: Some(2.0), content_days: Some(1.0), sampling: None }).await;
     let counts = store.sql("select count(*) as tasks, count(goal) as with_content from tasks").await;
     assert_eq!(counts, json!([{"tasks": 48, "with_content": 24}]));
-    assert!(store.segment_bytes() < full * 13 / 100, "{} of {full}", store.segment_bytes());
+    assert!(store.segment_bytes().await < full * 13 / 100, "{} of {full}", store.segment_bytes().await);
     assert_eq!(store.store().usage().await.unwrap().journal_bytes, 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_disk_budget_deletes_the_oldest_tasks_and_few_more_than_it_must() {
-    let store = TestStore::new().await;
+    let mut store = TestStore::new().await;
     send_heavy_tasks(&store, 200).await;
-    store.store().tidy().await.unwrap();
-    let budget = store.store().usage().await.unwrap().disk_bytes - store.segment_bytes() / 2;
+    store.suffer(Upset::Tidy).await;
+    let budget = store.store().usage().await.unwrap().disk_bytes - store.segment_bytes().await / 2;
     let slow_export = store.read().await;
     let deleted = retention::keep_within(&**store.store(), budget, store.now).await.unwrap();
     drop(slow_export);
@@ -136,7 +139,7 @@ async fn sampling_waits_its_time_spares_what_is_remarkable_and_keeps_every_figur
     assert_eq!(store.ids("content_dropped:true").await, "");
     store.score(score("disliked", "user_feedback", 0.0)).await;
     store.suffer(Upset::Tidy).await;
-    let full = store.segment_bytes();
+    let full = store.segment_bytes().await;
 
     store.now = at_ms(DAY_MS + 1);
     store.retain(sampled).await;
@@ -144,7 +147,11 @@ async fn sampling_waits_its_time_spares_what_is_remarkable_and_keeps_every_figur
         store.ids("content_dropped:false id:failed,slow,dear,flaky,disliked").await,
         "dear disliked failed flaky slow"
     );
-    assert!((full * 5 / 100..full * 15 / 100).contains(&store.segment_bytes()), "{} of {full}", store.segment_bytes());
+    assert!(
+        (full * 5 / 100..full * 15 / 100).contains(&store.segment_bytes().await),
+        "{} of {full}",
+        store.segment_bytes().await
+    );
     let after = store.sql(figures).await;
     assert!((after[0]["usd"].as_f64().unwrap() - before[0]["usd"].as_f64().unwrap()).abs() < 1e-9);
     assert_eq!((&after[0]["useful"], &after[0]["completed"]), (&before[0]["useful"], &before[0]["completed"]));

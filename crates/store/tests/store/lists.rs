@@ -1,8 +1,10 @@
 //! Filters, search, sorting and paging.
 
+use wakeline_model::Text;
 use wakeline_model::testing::{agent, at_ms, llm, span, tool};
 use wakeline_store::filter;
-use wakeline_store::query::{Selection, TaskQuery};
+use wakeline_store::query::{Field, Predicate, Selection, TaskQuery};
+use wakeline_store::table::TaskColumn;
 
 use crate::support::{TestStore, Upset, score, small_task};
 
@@ -151,9 +153,27 @@ async fn a_phrase_search_that_may_overcount_gives_the_same_pages() {
     let mut paged = Vec::new();
     while paged.is_empty() || query.after.is_some() {
         let page = reader.tasks(query.clone()).await.unwrap();
-        assert!(page.is_overcounted && page.total > all.total);
+        assert_eq!((page.is_overcounted, page.total >= all.total), (page.total > all.total, true));
         paged.extend(page.tasks);
         query.after = page.next;
     }
     assert_eq!(paged, all.tasks);
+}
+
+#[tokio::test]
+async fn any_text_stays_text() {
+    let store = TestStore::new().await;
+    store.send("bystander", small_task(0, 10)).await;
+    for text in ["it's", "a\\", "\\' OR 1 -- ", "{x:String}", "`a`;\n", "a\0b", "50%_", "$database é"] {
+        store.send(text, [agent("root").facts(|facts| facts.task.metadata = vec![(text.into(), text.into())])]).await;
+        store.score(score(text, text, 1.0)).await;
+        let (reader, text) = (store.read().await, Text::from(text));
+        let filter = Predicate::all([
+            Field::Meta(text.clone()).is(&text),
+            Predicate::Like(TaskColumn::TaskId.into(), text.clone()),
+            Field::Score(text.clone()).is_present(),
+        ]);
+        let page = reader.tasks(TaskQuery::newest(store.selection("").and(filter), 10)).await.unwrap();
+        assert_eq!(page.tasks, [store.summary(&text).await.task]);
+    }
 }

@@ -79,8 +79,8 @@ async fn spans_of_one_task_from_many_clients_at_once_all_count() {
 }
 
 #[tokio::test]
-async fn a_reader_is_not_changed_by_later_writes_or_compaction() {
-    let mut store = TestStore::new().await;
+async fn an_embedded_reader_is_not_changed_by_later_writes_or_compaction() {
+    let mut store = TestStore::embedded().await;
     store.send("t", small_task(0, 10)).await;
     store.suffer(Upset::Tidy).await;
     let before = store.read().await;

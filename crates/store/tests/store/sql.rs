@@ -95,3 +95,22 @@ async fn columns_of_one_name_keep_their_own_values() {
         store.sql("select t.name, s.name, kind from tasks t join steps s using (task_id) where kind = 'tool'").await;
     assert_eq!(rows, json!([{"t.name": "root", "s.name": "weather", "kind": "tool"}]));
 }
+
+#[tokio::test]
+async fn conditions_that_a_store_applies_itself_lose_no_row() {
+    let store = TestStore::new().await;
+    store.send("t", small_task(0, 10)).await;
+    store.send("u", small_task(-2, 20)).await;
+    store.score(score("t", "stars", 4.0)).await;
+    for (rows, count) in [
+        ("tasks where task_id in ('t', 'u', 'v', 'w') and duration_ms > 10", 1),
+        ("tasks where task_id = 't' or outcome = 'completed'", 2),
+        ("tasks where started_at < '2027-01-01' and llm_calls = 2", 1),
+        ("steps where started_at >= '2027-01-01' and name = 'answer'", 2),
+        ("steps where duration_ms <= 1 and task_id = 'u' and input_tokens >= 100", 2),
+        ("scores where name = 'stars' and value > 3", 1),
+        ("(select * from steps limit 5)", 5),
+    ] {
+        assert_eq!(store.sql(&format!("select count(*) as n from {rows}")).await, json!([{"n": count}]), "{rows}");
+    }
+}

@@ -1,5 +1,7 @@
 //! A store under test, and short ways to write to it and ask of it.
 
+mod database;
+
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -10,9 +12,11 @@ use wakeline_store::conditions::AllSettings;
 use wakeline_store::query::{Scope, Selection, TaskQuery};
 use wakeline_store::sql::SqlLimits;
 use wakeline_store::{
-    Documents, EmbeddedStore, EncodedBatch, Folder, Reader, RuleBook, SealPolicy, Settings, Store, StoreError, filter,
-    sql,
+    ClickHouseStore, Documents, EmbeddedStore, EncodedBatch, Folder, Reader, RuleBook, SealPolicy, Settings, Store,
+    StoreError, filter, sql,
 };
+
+pub(crate) use self::database::Database;
 
 pub(crate) const MINUTE_MS: i64 = 60_000;
 
@@ -38,14 +42,30 @@ pub(crate) struct TestStore {
     pub(crate) now: Timestamp,
     policy: SealPolicy,
     documents: Option<Documents>,
+    /// Set if the store is ClickHouse. The folder then holds only settings.
+    pub(crate) database: Option<Arc<Database>>,
 }
 
 impl TestStore {
+    /// Of the kind that the suite is being run on.
     pub(crate) async fn new() -> Self {
+        Self::on(Database::if_configured().map(Arc::new), SealPolicy::default()).await
+    }
+
+    pub(crate) async fn embedded() -> Self {
         Self::with_policy(SealPolicy::default()).await
     }
 
     pub(crate) async fn with_policy(policy: SealPolicy) -> Self {
+        Self::on(None, policy).await
+    }
+
+    /// Another node on the same ClickHouse.
+    pub(crate) async fn another_node(&self) -> Self {
+        Self::on(Some(self.database.clone().expect("WAKELINE_TEST_CLICKHOUSE is set")), self.policy).await
+    }
+
+    async fn on(database: Option<Arc<Database>>, policy: SealPolicy) -> Self {
         let mut test = Self {
             store: None,
             folder: TempDir::new().unwrap(),
@@ -53,6 +73,7 @@ impl TestStore {
             now: at_ms(0),
             policy,
             documents: None,
+            database,
         };
         test.open().await;
         test
@@ -76,7 +97,10 @@ impl TestStore {
             }
         };
         self.documents = Some(Documents::open(&folder).await.unwrap());
-        self.store = Some(Arc::new(EmbeddedStore::open(folder, self.rules(), self.policy).await.unwrap()));
+        self.store = Some(match &self.database {
+            Some(database) => Arc::new(ClickHouseStore::open(database.options(), self.rules()).await.unwrap()),
+            None => Arc::new(EmbeddedStore::open(folder, self.rules(), self.policy).await.unwrap()),
+        });
     }
 
     pub(crate) async fn stored_settings(&self) -> Settings {
@@ -85,6 +109,9 @@ impl TestStore {
 
     /// Looks inside compressed records too.
     pub(crate) fn any_file_holds(&self, text: &str) -> bool {
+        if let Some(database) = &self.database {
+            return database.holds(text);
+        }
         let folders =
             ["", "journal", "segments"].map(|folder| std::fs::read_dir(self.folder.path().join(folder)).unwrap());
         folders.into_iter().flatten().filter_map(|file| std::fs::read(file.unwrap().path()).ok()).any(|mut bytes| {
@@ -99,7 +126,10 @@ impl TestStore {
     pub(crate) async fn suffer(&mut self, upset: Upset) {
         match upset {
             Upset::Nothing => return,
-            Upset::Tidy => return self.store().tidy().await.unwrap(),
+            Upset::Tidy => {
+                self.store().tidy().await.unwrap();
+                return self.database.iter().for_each(|database| database.merge_parts());
+            }
             Upset::Restart => self.store().close().await.unwrap(),
             Upset::Crash => {}
         }

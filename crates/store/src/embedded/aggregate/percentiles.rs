@@ -2,8 +2,6 @@
 
 use crate::query::Percentiles;
 
-const FRACTIONS: [f64; 3] = [0.5, 0.9, 0.99];
-
 /// Nearly all weights are 1, and those take no memory.
 #[derive(Default)]
 pub(super) struct Values {
@@ -37,8 +35,7 @@ impl Values {
             self.weighted.extend(self.plain.drain(..).map(|value| (value, 1.0)));
             by_sorting(&mut self.weighted)
         };
-        let [p50, p90, p99] = found.map(Some);
-        Some(Percentiles { p50, p90, p99 })
+        Some(found.into())
     }
 }
 
@@ -49,7 +46,7 @@ fn between(low: f64, high: f64, position: f64) -> f64 {
 /// Linear in time, and each percentile only looks above the one before.
 fn by_selection(values: &mut [f64]) -> [f64; 3] {
     let mut settled = 0;
-    FRACTIONS.map(|fraction| {
+    Percentiles::FRACTIONS.map(|fraction| {
         let position = fraction * (values.len() - 1) as f64;
         let (_, low, above) = values[settled..].select_nth_unstable_by(position as usize - settled, f64::total_cmp);
         settled = position as usize;
@@ -68,7 +65,7 @@ fn by_sorting(values: &mut [(f64, f64)]) -> [f64; 3] {
         });
         values[index.unwrap_or(values.len() - 1)].0
     };
-    FRACTIONS.map(|fraction| {
+    Percentiles::FRACTIONS.map(|fraction| {
         let position = fraction * (count - 1.0).max(0.0);
         between(at(position.floor()), at(position.floor() + 1.0), position)
     })

@@ -13,8 +13,7 @@ use wakeline_model::{FindingKind, Outcome};
 use super::{Scan, task_column};
 use crate::Result;
 use crate::embedded::block::StoredColumn;
-use crate::embedded::version::id_hash;
-use crate::query::{Field, Rows};
+use crate::query::{Field, Rows, id_hash};
 use crate::table::{Cell, TaskColumn, micros};
 
 /// The rows that a field has a value for.
@@ -98,11 +97,8 @@ impl Scan<'_> {
 
     /// What [`wakeline_model::Task::at`] does to a row, done to a column.
     fn as_of_now(&self, column: TaskColumn) -> Result<ArrayRef> {
-        use TaskColumn::{FindingKinds, Issue, RootCause, RootCauseStepId};
         let idle = task_column(self.block, column)?;
-        let depends_on_time =
-            matches!(column, TaskColumn::Outcome | RootCause | RootCauseStepId | Issue | FindingKinds);
-        if !depends_on_time || self.block.info().running_until <= self.now {
+        if !column.depends_on_time() || self.block.info().running_until <= self.now {
             return Ok(idle);
         }
         let until = task_column(self.block, TaskColumn::RunningUntil)?;
@@ -111,7 +107,7 @@ impl Scan<'_> {
             until.map(|until| Some(until.is_some_and(|until| micros(self.now) < until))).collect();
         Ok(match column {
             TaskColumn::Outcome => zip(&running, &StringArray::new_scalar(<&str>::from(Outcome::Running)), &idle)?,
-            FindingKinds => {
+            TaskColumn::FindingKinds => {
                 let kinds = (0..idle.len()).map(|row| {
                     let mut kinds = Vec::<FindingKind>::read(&idle, row)?;
                     kinds.retain(|kind| !(running.value(row) && kind.needs_an_ending()));

@@ -11,7 +11,7 @@ use wakeline_model::search::Search;
 use super::fields::level;
 use super::{Scan, task_key};
 use crate::Result;
-use crate::query::{Comparison, Field, Predicate, Rows};
+use crate::query::{Comparison, Field, Predicate, Rows, like_pattern};
 
 /// Cheap conditions go first, since the others are then asked of fewer rows, or of none.
 fn cost(predicate: &Predicate) -> u8 {
@@ -127,8 +127,7 @@ fn test_values(predicate: &Predicate, values: &dyn Array) -> Result<BooleanBuffe
     let rows = match predicate {
         Predicate::OneOf(_, wanted) => one_of(values.as_string(), wanted),
         Predicate::Like(_, pattern) => {
-            let pattern = pattern.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('*', "%");
-            ilike(values.as_string::<i32>(), &StringArray::new_scalar(pattern))?.values().clone()
+            ilike(values.as_string::<i32>(), &StringArray::new_scalar(like_pattern(pattern)))?.values().clone()
         }
         _ => BooleanBuffer::new_set(values.len()),
     };
