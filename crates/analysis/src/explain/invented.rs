@@ -8,7 +8,7 @@ use wakeline_model::{StepId, StepKind, Text};
 use super::prompt::{PromptPlace, definition_text, part_text, parts};
 use super::words::{excerpt, named, percent};
 use crate::findings::MAX_STEP_IDS;
-use crate::wording::{counted, opening, times};
+use crate::wording::{counted, grouped, opening, times};
 use crate::{Node, Trace};
 
 const MAX_TOOLS: usize = 10;
@@ -156,10 +156,10 @@ fn sighting(node: &Node, name: &str) -> Option<FirstSeen> {
 fn contrast(field: &str, rates: &[InvalidRate]) -> Option<String> {
     let shown = |rate: &InvalidRate| {
         format!(
-            "{} ({:.0} of {:.0}) with {field} {}",
+            "{} ({} of {}) with {field} {}",
             percent(rate.rate),
-            rate.invalid_calls,
-            rate.checked_calls,
+            grouped(rate.invalid_calls),
+            grouped(rate.checked_calls),
             named(&rate.label)
         )
     };

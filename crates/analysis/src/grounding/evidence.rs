@@ -43,7 +43,7 @@ impl Evidence {
                     keys.extend(spelling(quantity.number.value).map(|word| word.key()));
                 }
                 Subject::Moment(_) => wanted.moments = true,
-                Subject::Id => wanted.numbers = true,
+                Subject::Id | Subject::Digits => wanted.numbers = true,
             }
         }
         let mut evidence = Self {

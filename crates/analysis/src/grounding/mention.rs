@@ -14,6 +14,9 @@ use super::{ClaimKind, Mark};
 const MIN_QUOTED_WORDS: usize = 5;
 /// A whole number of this many digits, with no separator, names something and measures nothing.
 const MIN_ID_DIGITS: usize = 7;
+const MAX_HYPHENATED_BYTES: usize = 40;
+/// Two numbers with a hyphen between them are a range.
+const MIN_DIGIT_GROUPS: usize = 3;
 
 pub(super) struct Mention {
     pub(super) place: Range<usize>,
@@ -26,6 +29,8 @@ pub(super) enum Subject {
     Quantity(Quantity),
     Moment(Written),
     Id,
+    /// Groups of digits with hyphens between them, such as a telephone number.
+    Digits,
     Link,
     Address,
     Quotation,
@@ -82,6 +87,14 @@ fn mention_at(answer: &Answer, word: usize) -> Option<Mention> {
     let is_code = is_labelled || digits.is_empty() || suffix.iter().any(u8::is_ascii_digit);
     if is_code || (digits.len() >= MIN_ID_DIGITS && text.get(token.end) != Some(&b'.')) {
         return whole(Subject::Id).filter(|id| id.place.len() >= 4);
+    }
+    let hyphenated = run_at(&text[..text.len().min(token.start + MAX_HYPHENATED_BYTES)], token.start, |byte| {
+        byte.is_ascii_digit() || *byte == b'-'
+    });
+    if pieces(hyphenated).count() >= MIN_DIGIT_GROUPS
+        && let Some((_, end)) = joined_digits(hyphenated, 0)
+    {
+        return Some(covering(token.start..token.start + end, Subject::Digits));
     }
     let number = number_at(text, token.start);
     if text.get(number.end) == Some(&b'.') && !digits_at(text, number.end + 1).is_empty() {
@@ -149,6 +162,7 @@ pub(super) fn unsupported(answer: &Answer, evidence: &Evidence) -> Vec<Mark> {
             Subject::Quotation => (ClaimKind::Quotation, missing_pairs() <= 2.max(words.len() / 4)),
             Subject::Moment(written) => (ClaimKind::Date, written.moments().any(|moment| evidence.has_moment(moment))),
             Subject::Id => (ClaimKind::Id, words.clone().all(|word| has_code(answer, word, evidence))),
+            Subject::Digits => (ClaimKind::Id, has_digits(&answer.text[place.clone()], evidence)),
             Subject::Quantity(quantity) => {
                 if let Some((_, end)) =
                     joined_digits(answer.text, place.start).filter(|joined| evidence.has_number(joined.0))
@@ -176,6 +190,12 @@ pub(super) fn unsupported(answer: &Answer, evidence: &Evidence) -> Vec<Mark> {
         }
     }
     marks
+}
+
+/// Whole, however it is grouped there, or group by group. A lone digit is a dialling prefix, which a source may leave out.
+fn has_digits(groups: &[u8], evidence: &Evidence) -> bool {
+    joined_digits(groups, 0).is_some_and(|(joined, _)| evidence.has_number(joined))
+        || pieces(groups).all(|group| group < 10.0 || evidence.has_number(group))
 }
 
 /// `HAT001` is supported by `hat001` and by `HAT-001`, and `ORD-7731` by any `7731`.

@@ -126,6 +126,14 @@ fn ids_addresses_and_links_must_match() {
 }
 
 #[test]
+fn a_telephone_number_is_one_claim() {
+    for given in ["18005550142", "1 (800) 555 0142", "800-555-0142"] {
+        assert_marks("Call 1-800-555-0142.", given, &[]);
+    }
+    assert_marks("Call 1-800-555-0142.", "800-555-0199", &[(Id, "1-800-555-0142")]);
+}
+
+#[test]
 fn a_quotation_needs_its_words_in_order() {
     let evidence = "The mayor said the bridge will reopen before the winter storms arrive.";
     assert_marks("The mayor said “the bridge will reopen before the winter”.", evidence, &[]);
