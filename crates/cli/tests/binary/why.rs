@@ -86,6 +86,12 @@ fn a_spike_is_traced_to_a_custom_attribute_whose_filter_lists_its_tasks() {
 }
 
 #[test]
+fn a_baseline_ends_now_at_the_latest() {
+    let spike = server().get("/api/v1/why/spike?from=2000-01-01&baseline_from=2000-01-01&baseline_to=2200-01-01");
+    assert!(spike["baseline_to"].as_str().unwrap() < "2200", "{spike}");
+}
+
+#[test]
 fn a_comparison_covers_all_sixteen_metrics_with_their_own_values() {
     let server = server();
     let comparison = json(&server, &["why", "--versions", "pro", "trial", "--by", "meta.plan"]);

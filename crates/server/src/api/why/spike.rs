@@ -190,11 +190,13 @@ impl Source<'_> {
     }
 
     async fn baseline(&self, asked: &SpikeParams) -> ApiResult<Baseline> {
-        let to = params::time("baseline_to", asked.baseline_to.as_deref())?.unwrap_or(self.range.start);
+        let to = params::time("baseline_to", asked.baseline_to.as_deref())?;
+        // As in the range, the future would pass for a quiet time.
+        let to = to.map_or(self.range.start, |to| to.min(Timestamp::now()));
         if let Some(from) = params::time("baseline_from", asked.baseline_from.as_deref())? {
             if from >= to {
                 return Err(ApiError::bad_request(
-                    "the baseline is empty; `baseline_from` must be before `baseline_to`",
+                    "the baseline is empty; `baseline_from` must be before `baseline_to`, and in the past",
                 ));
             }
             return self.survey(from..to).await;
