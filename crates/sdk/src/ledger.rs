@@ -10,6 +10,10 @@ use crate::record::{Kind, Record};
 
 const MAX_ERRORS: usize = 1000;
 
+/// The providers' words for a reply that ended by itself. Those for a limit or a filter are many more, and keep coming.
+const NATURAL_ENDS: [&str; 9] =
+    ["stop", "end_turn", "stop_sequence", "complete", "eos", "tool_call", "tool_calls", "tool_use", "function_call"];
+
 /// The totals of the calls and decisions that a task and its sub-agents have ended so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -54,8 +58,8 @@ pub struct Budget {
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
     pub budget: Budget,
-    /// The latest LLM call stopped at a length limit or a filter.
-    pub was_cut_off: bool,
+    /// The latest LLM call gave a finish reason that is no natural end.
+    pub may_be_cut_off: bool,
     totals: Summary,
 }
 
@@ -79,8 +83,8 @@ impl Ledger {
             totals.errors.push(failure.message.clone());
         }
         if step.kind == Kind::Llm {
-            let is_reason = |word: &&str| step.finish_reason.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(word));
-            self.was_cut_off = ["length", "max_tokens", "content_filter"].iter().any(is_reason);
+            let is_natural = |reason: &str| NATURAL_ENDS.iter().any(|word| reason.eq_ignore_ascii_case(word));
+            self.may_be_cut_off = step.finish_reason.as_deref().is_some_and(|reason| !is_natural(reason));
         }
         totals.total_steps
     }

@@ -30,7 +30,7 @@ impl Task {
     /// The final answer.
     pub fn answer(self, answer: &str) -> Self {
         // A task that ends on a tool call looks unfinished to a server that does not see its answer.
-        if !self.records_content() && !lock(&self.trace.ledger).was_cut_off {
+        if !self.records_content() && !lock(&self.trace.ledger).may_be_cut_off {
             return self.with(|record| record.outcome = record.outcome.or(Some(Outcome::Completed)));
         }
         self.with_content(|content| &mut content.replies, || vec![Message::assistant(answer)])

@@ -111,13 +111,17 @@ fn with_content_off_none_leaves_the_process() {
 }
 
 #[test]
-fn a_withheld_answer_that_was_cut_off_is_not_called_completed() {
-    let (tracer, recorder) = recording_with(|builder| builder.record_content(false));
-    let task = tracer.task("goal");
-    task.llm_call("gpt-4o").finish_reason("length").finish();
-    task.answer("Your parcel is in").finish();
-    tracer.flush(PATIENCE).unwrap();
-    assert_eq!(attribute(&recorder.span("invoke_agent support"), "agent.outcome"), None);
+fn a_withheld_answer_is_called_completed_only_if_the_reply_ended_by_itself() {
+    let cases = [("END_TURN", true), ("length", false), ("max_output_tokens", false), ("guardrail_intervened", false)];
+    for (reason, is_completed) in cases {
+        let (tracer, recorder) = recording_with(|builder| builder.record_content(false));
+        let task = tracer.task("goal");
+        task.llm_call("gpt-4o").finish_reason(reason).finish();
+        task.answer("Your parcel is in").finish();
+        tracer.flush(PATIENCE).unwrap();
+        let outcome = attribute(&recorder.span("invoke_agent support"), "agent.outcome");
+        assert_eq!(outcome, is_completed.then(|| "completed".into()), "{reason}");
+    }
 }
 
 #[test]
