@@ -3,7 +3,10 @@
 //! A server is a node on databases of its own when `cargo xtask test-cluster` offers them, and embedded otherwise, so
 //! one test checks both stores. A test that is about one of them asks for it by name.
 
+// The paths are spelt out because the load benchmark includes this file from elsewhere.
+#[path = "harness/databases.rs"]
 mod databases;
+#[path = "harness/relay.rs"]
 mod relay;
 
 use std::io::{BufRead, BufReader};
@@ -52,7 +55,7 @@ impl Home {
     }
 }
 
-fn http_client() -> Client {
+pub(crate) fn http_client() -> Client {
     wakeline_server::http::install_tls_provider();
     Client::builder().no_proxy().timeout(PATIENCE).build().unwrap()
 }
