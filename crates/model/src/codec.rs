@@ -1,22 +1,27 @@
 //! The compact form in which a task's records are stored.
 //!
-//! Fields are written in order, with no names. A long text is written once and referred to by number
-//! after that, which is what keeps a task linear in size while every LLM call resends its history.
+//! A struct is written as a mask of the fields that it has, then those fields in order, with no names. A text is
+//! written once and referred to by number after that, which is what keeps a task linear in size while every LLM call
+//! resends its history. The bytes go to four [`Streams`], which compress far better apart than mixed.
 //!
-//! The bytes go to three streams, which compress far better apart than mixed: the *shape* (tags, names
-//! and labels, alike from task to task), the *noise* (ids, times and counts) and the *prose*.
-//! Any change to the fields of a record is a change of the storage format.
+//! What is stored must stay readable. A struct may gain a last field that can be blank, such as an `Option`, and an
+//! enum a last variant. Any other change to a record is a new storage format.
 
 mod containers;
+mod ids;
+mod macros;
 mod rewrite;
 mod scalars;
 #[cfg(test)]
 mod tests;
+pub mod varint;
 
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 
+pub use self::ids::IdForm;
+pub(crate) use self::macros::{codec_enum, codec_struct, codec_variants};
 pub use self::rewrite::Rewriter;
 pub(crate) use self::rewrite::{Rewrite, is_id, never_rewritten};
 use crate::{Received, Record, Source, StepId, Text, Timestamp, Value};
@@ -28,57 +33,96 @@ pub struct Damaged;
 /// Encodes records of one task.
 pub fn encode<'a>(records: impl IntoIterator<Item = (&'a Record, Timestamp)>) -> Vec<u8> {
     let mut encoder = Encoder {
-        shape: Vec::with_capacity(4096),
-        noise: Vec::with_capacity(256),
+        shape: Vec::with_capacity(2048),
+        numbers: Vec::with_capacity(256),
+        times: Vec::with_capacity(128),
         prose: Vec::with_capacity(4096),
-        texts: HashMap::with_capacity(28),
-        texts_by_address: HashMap::with_capacity(28),
+        texts: HashMap::with_capacity(56),
+        texts_by_address: HashMap::with_capacity(14),
         ..Encoder::default()
     };
     let mut last_receipt = 0;
     for (record, received_at) in records {
-        encoder.signed(received_at.nanos().wrapping_sub(last_receipt));
+        encoder.number(received_at.nanos().wrapping_sub(last_receipt));
         last_receipt = received_at.nanos();
         record.encode(&mut encoder);
     }
-    join([&encoder.shape, &encoder.noise, &encoder.prose])
+    Streams { shape: &encoder.shape, numbers: &encoder.numbers, times: &encoder.times, prose: &encoder.prose }.join()
 }
 
 /// Adds the records that [`encode`] was given to `records`. Equal long texts share their memory.
 pub fn decode(bytes: &[u8], records: &mut Vec<Received>) -> Result<(), Damaged> {
-    let [shape, noise, prose] = split(bytes)?;
-    let mut decoder = Decoder { shape, noise, prose, texts: Vec::with_capacity(32), ..Decoder::default() };
+    let Streams { shape, numbers, times, prose } = Streams::of(bytes)?;
+    let mut decoder = Decoder { shape, numbers, times, prose, texts: Vec::with_capacity(64), ..Decoder::default() };
     let mut last_receipt = 0_i64;
     while !decoder.shape.is_empty() {
-        last_receipt = last_receipt.wrapping_add(i64::decode(&mut decoder)?);
+        last_receipt = last_receipt.wrapping_add(decoder.number()?);
         records.push(Received { record: Record::decode(&mut decoder)?, at: Timestamp::from_nanos(last_receipt) });
     }
     Ok(())
 }
 
-/// The shape, the noise and the prose of encoded records.
-pub fn split(mut bytes: &[u8]) -> Result<[&[u8]; 3], Damaged> {
-    let (shape, noise) = (take_number(&mut bytes)?, take_number(&mut bytes)?);
-    Ok([take(&mut bytes, shape)?, take(&mut bytes, noise)?, bytes])
+/// The parts of encoded records.
+#[derive(Clone, Copy)]
+pub struct Streams<'a> {
+    /// Tags, names and labels, which are alike from task to task.
+    pub shape: &'a [u8],
+    /// Ids, counts and measurements, as signed [`varint`]s.
+    pub numbers: &'a [u8],
+    /// The nanoseconds from each instant to the next, starting at the epoch, as signed [`varint`]s.
+    pub times: &'a [u8],
+    /// Long texts, end to end.
+    pub prose: &'a [u8],
 }
 
-/// Undoes [`split`].
-pub fn join(streams: [&[u8]; 3]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(streams.iter().map(|stream| stream.len()).sum::<usize>() + 10);
-    streams[..2].iter().for_each(|stream| put_number(&mut bytes, stream.len() as u64));
-    streams.iter().for_each(|stream| bytes.extend_from_slice(stream));
-    bytes
+impl<'a> Streams<'a> {
+    pub fn of(mut bytes: &'a [u8]) -> Result<Self, Damaged> {
+        let mut next = || varint::take(&mut bytes).and_then(|length| take(&mut bytes, length));
+        Ok(Self { shape: next()?, numbers: next()?, times: next()?, prose: bytes })
+    }
+
+    /// Undoes [`Streams::of`].
+    pub fn join(self) -> Vec<u8> {
+        let measured = [self.shape, self.numbers, self.times];
+        let mut bytes =
+            Vec::with_capacity(measured.iter().map(|stream| stream.len() + 4).sum::<usize>() + self.prose.len());
+        for stream in measured {
+            varint::put(&mut bytes, stream.len() as u64);
+            bytes.extend_from_slice(stream);
+        }
+        bytes.extend_from_slice(self.prose);
+        bytes
+    }
 }
 
 pub(crate) trait Codec: Sized {
     fn encode<'a>(&'a self, to: &mut Encoder<'a>);
     fn decode(from: &mut Decoder) -> Result<Self, Damaged>;
+
+    /// The value of a field that is left out, if the type has one.
+    fn blank() -> Option<Self> {
+        None
+    }
+
+    fn is_blank(&self) -> bool {
+        false
+    }
+}
+
+/// A field of a struct, which takes no bytes when it says nothing.
+pub(crate) trait Field: Sized {
+    type Stored: Codec;
+
+    fn stored(&self) -> Option<&Self::Stored>;
+    /// `None` if the field cannot be left out, and was.
+    fn from_stored(stored: Option<Self::Stored>) -> Option<Self>;
 }
 
 #[derive(Default)]
 pub(crate) struct Encoder<'a> {
     shape: Vec<u8>,
-    noise: Vec<u8>,
+    numbers: Vec<u8>,
+    times: Vec<u8>,
     prose: Vec<u8>,
     texts: HashMap<&'a str, u64>,
     /// Spares hashing a shared text again.
@@ -92,7 +136,8 @@ pub(crate) struct Encoder<'a> {
 #[derive(Default)]
 pub(crate) struct Decoder<'a> {
     shape: &'a [u8],
-    noise: &'a [u8],
+    numbers: &'a [u8],
+    times: &'a [u8],
     prose: &'a [u8],
     texts: Vec<Text>,
     step_ids: Vec<StepId>,
@@ -102,127 +147,39 @@ pub(crate) struct Decoder<'a> {
 }
 
 impl Encoder<'_> {
-    /// A tag or a count.
+    /// A tag, a mask or a count, which is part of the shape.
     #[inline]
-    pub(crate) fn number(&mut self, number: u64) {
-        put_number(&mut self.shape, number);
+    pub(crate) fn tag(&mut self, tag: u64) {
+        varint::put(&mut self.shape, tag);
     }
 
-    /// Zigzag, so that small negative numbers are short too.
     #[inline]
-    fn signed(&mut self, number: i64) {
-        put_number(&mut self.noise, ((number << 1) ^ (number >> 63)) as u64);
+    fn number(&mut self, number: i64) {
+        varint::put_signed(&mut self.numbers, number);
     }
 }
 
 impl Decoder<'_> {
     #[inline]
-    pub(crate) fn number(&mut self) -> Result<u64, Damaged> {
-        take_number(&mut self.shape)
+    pub(crate) fn tag(&mut self) -> Result<u64, Damaged> {
+        varint::take(&mut self.shape)
     }
-}
 
-/// LEB128.
-#[inline]
-fn put_number(stream: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        stream.push(number as u8 | 0x80);
-        number >>= 7;
+    #[inline]
+    fn number(&mut self) -> Result<i64, Damaged> {
+        varint::take_signed(&mut self.numbers)
     }
-    stream.push(number as u8);
-}
 
-#[inline]
-fn take_number(stream: &mut &[u8]) -> Result<u64, Damaged> {
-    let mut number = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *stream.split_off_first().ok_or(Damaged)?;
-        number |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Ok(number);
-        }
+    /// Uses up the lowest bit of `mask`, which says whether the field was written.
+    #[inline]
+    pub(crate) fn field<T: Field>(&mut self, mask: &mut u64) -> Result<T, Damaged> {
+        let stored = if *mask & 1 == 1 { Some(T::Stored::decode(self)?) } else { None };
+        *mask >>= 1;
+        T::from_stored(stored).ok_or(Damaged)
     }
-    Err(Damaged)
 }
 
 #[inline]
 fn take<'a>(stream: &mut &'a [u8], length: u64) -> Result<&'a [u8], Damaged> {
     stream.split_off(..length as usize).ok_or(Damaged)
 }
-
-/// Stores the fields of a struct in the order given.
-macro_rules! codec_struct {
-    ($name:ident { $($field:tt),* }) => {
-        impl $crate::codec::Codec for $name {
-            #[inline]
-            fn encode<'a>(&'a self, to: &mut $crate::codec::Encoder<'a>) {
-                $($crate::codec::Codec::encode(&self.$field, to);)*
-            }
-
-            #[inline]
-            fn decode(from: &mut $crate::codec::Decoder) -> Result<Self, $crate::codec::Damaged> {
-                Ok(Self { $($field: $crate::codec::Codec::decode(from)?),* })
-            }
-        }
-
-        impl $crate::codec::Rewrite for $name {
-            fn rewrite(&mut self, with: &mut $crate::codec::Rewriter) {
-                $(if !$crate::codec::is_id(stringify!($field)) {
-                    $crate::codec::Rewrite::rewrite(&mut self.$field, with);
-                })*
-            }
-        }
-    };
-}
-
-/// Stores a plain enum as its position. List the variants in the order of their declaration.
-macro_rules! codec_enum {
-    ($name:ident { $($variant:ident),* }) => {
-        impl $crate::codec::Codec for $name {
-            fn encode<'a>(&'a self, to: &mut $crate::codec::Encoder<'a>) {
-                match self {
-                    $(Self::$variant)|* => to.number(*self as u64),
-                }
-            }
-
-            fn decode(from: &mut $crate::codec::Decoder) -> Result<Self, $crate::codec::Damaged> {
-                [$(Self::$variant),*].get(from.number()? as usize).copied().ok_or($crate::codec::Damaged)
-            }
-        }
-
-        $crate::codec::never_rewritten!($name);
-    };
-}
-
-/// Stores an enum whose variants each hold one value, behind the tags given.
-macro_rules! codec_variants {
-    ($name:ident { $($tag:literal => $variant:ident),* }) => {
-        impl $crate::codec::Codec for $name {
-            fn encode<'a>(&'a self, to: &mut $crate::codec::Encoder<'a>) {
-                match self {
-                    $(Self::$variant(inner) => {
-                        to.number($tag);
-                        $crate::codec::Codec::encode(inner, to);
-                    })*
-                }
-            }
-
-            fn decode(from: &mut $crate::codec::Decoder) -> Result<Self, $crate::codec::Damaged> {
-                match from.number()? {
-                    $($tag => $crate::codec::Codec::decode(from).map(Self::$variant),)*
-                    _ => Err($crate::codec::Damaged),
-                }
-            }
-        }
-
-        impl $crate::codec::Rewrite for $name {
-            fn rewrite(&mut self, with: &mut $crate::codec::Rewriter) {
-                match self {
-                    $(Self::$variant(inner) => $crate::codec::Rewrite::rewrite(inner, with),)*
-                }
-            }
-        }
-    };
-}
-
-pub(crate) use {codec_enum, codec_struct, codec_variants};

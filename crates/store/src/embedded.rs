@@ -1,4 +1,4 @@
-//! The default store, in one folder: a journal, the open tasks in memory, and sealed Parquet segments.
+//! The default store, in one folder: a journal, the open tasks in memory, and sealed segments.
 //!
 //! A task lives whole in one place. A late record reopens it: its sealed copy is hidden from then on,
 //! and dies in the transaction that publishes the next.
@@ -202,7 +202,7 @@ impl Store for EmbeddedStore {
             let named = |path: PathBuf| (Path::new(SEGMENTS_FOLDER).join(path.file_name().unwrap_or_default()), path);
             let files = sealed
                 .iter()
-                .flat_map(|sealed| sealed.segment.paths())
+                .map(|sealed| sealed.segment.path().to_owned())
                 .map(named)
                 .chain([(CATALOG_FILE.into(), catalog)]);
             Ok(Backup {
@@ -220,7 +220,7 @@ impl Store for EmbeddedStore {
         let measure = move || {
             let (folder, version) = (&shared.folder, shared.current.get());
             let (journal_bytes, database_bytes) = (bytes_in(&folder.journal())?, bytes_in(folder.root())?);
-            let files = version.sealed.iter().flat_map(|sealed| sealed.segment.paths());
+            let files = version.sealed.iter().map(|sealed| sealed.segment.path());
             Ok(Usage {
                 disk_bytes: journal_bytes + bytes_in(&folder.segments())? + database_bytes,
                 database_bytes,

@@ -27,12 +27,6 @@ pub enum StoreError {
         #[source]
         cause: Arc<io::Error>,
     },
-    #[error("cannot read or write {}", path.display())]
-    Parquet {
-        path: PathBuf,
-        #[source]
-        cause: parquet::errors::ParquetError,
-    },
     /// A segment's file is missing, is cut short, or fails a checksum.
     #[error("{} is damaged: {fault}", path.display())]
     DamagedFile { path: PathBuf, fault: &'static str },
@@ -56,10 +50,5 @@ impl StoreError {
     /// For `map_err`: says what was being done, and to which file.
     pub(crate) fn io(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::Io { action, path: path.to_owned(), cause: Arc::new(cause) }
-    }
-
-    /// For `map_err`: says which file it was.
-    pub(crate) fn parquet<E: Into<parquet::errors::ParquetError>>(path: &Path) -> impl FnOnce(E) -> Self {
-        move |cause| Self::Parquet { path: path.to_owned(), cause: cause.into() }
     }
 }

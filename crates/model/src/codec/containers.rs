@@ -2,21 +2,34 @@
 
 use std::sync::Arc;
 
-use super::{Codec, Damaged, Decoder, Encoder, take};
+use super::{Codec, Damaged, Decoder, Encoder, Field, take};
 use crate::{Map, Source, Value};
 
-impl<T: Codec> Codec for Option<T> {
+impl<T: Codec> Field for T {
+    type Stored = T;
+
     #[inline]
-    fn encode<'a>(&'a self, to: &mut Encoder<'a>) {
-        to.shape.push(self.is_some().into());
-        if let Some(value) = self {
-            value.encode(to);
-        }
+    fn stored(&self) -> Option<&T> {
+        (!self.is_blank()).then_some(self)
     }
 
     #[inline]
-    fn decode(from: &mut Decoder) -> Result<Self, Damaged> {
-        if bool::decode(from)? { T::decode(from).map(Some) } else { Ok(None) }
+    fn from_stored(stored: Option<T>) -> Option<Self> {
+        stored.or_else(T::blank)
+    }
+}
+
+impl<T: Codec> Field for Option<T> {
+    type Stored = T;
+
+    #[inline]
+    fn stored(&self) -> Option<&T> {
+        self.as_ref()
+    }
+
+    #[inline]
+    fn from_stored(stored: Option<T>) -> Option<Self> {
+        Some(stored)
     }
 }
 
@@ -42,7 +55,7 @@ impl<A: Codec, B: Codec> Codec for (A, B) {
 }
 
 fn encode_all<'a, T: Codec>(items: &'a [T], to: &mut Encoder<'a>) {
-    to.number(items.len() as u64);
+    to.tag(items.len() as u64);
     items.iter().for_each(|item| item.encode(to));
 }
 
@@ -54,8 +67,8 @@ impl<T: Codec> Codec for Vec<T> {
 
     #[inline]
     fn decode(from: &mut Decoder) -> Result<Self, Damaged> {
-        let count = from.number()? as usize;
-        if count > from.shape.len() + from.noise.len() {
+        let count = from.tag()? as usize;
+        if count > from.shape.len() + from.numbers.len() + from.times.len() {
             return Err(Damaged);
         }
         let mut items = Vec::with_capacity(count);
@@ -63,6 +76,14 @@ impl<T: Codec> Codec for Vec<T> {
             items.push(T::decode(from)?);
         }
         Ok(items)
+    }
+
+    fn blank() -> Option<Self> {
+        Some(Self::new())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.is_empty()
     }
 }
 
@@ -73,6 +94,14 @@ impl Codec for Map {
 
     fn decode(from: &mut Decoder) -> Result<Self, Damaged> {
         Vec::decode(from).map(|entries| Self(entries.into()))
+    }
+
+    fn blank() -> Option<Self> {
+        Some(Self::default())
+    }
+
+    fn is_blank(&self) -> bool {
+        self.is_empty()
     }
 }
 
@@ -126,7 +155,7 @@ pub(super) fn shared_address(value: &Value) -> Option<*const ()> {
 }
 
 fn tagged<'a>(tag: u64, value: &'a impl Codec, to: &mut Encoder<'a>) {
-    to.number(tag);
+    to.tag(tag);
     value.encode(to);
 }
 
@@ -135,13 +164,13 @@ impl Codec for Value {
         let address = shared_address(self);
         if let Some(address) = address {
             if let Some(&number) = to.shared_values.get(&address) {
-                to.number(tag::REFERENCE);
-                return to.number(number);
+                to.tag(tag::REFERENCE);
+                return to.tag(number);
             }
-            to.number(tag::SHARED);
+            to.tag(tag::SHARED);
         }
         match self {
-            Self::Null => to.number(tag::NULL),
+            Self::Null => to.tag(tag::NULL),
             Self::Bool(value) => tagged(tag::BOOL, value, to),
             Self::Int(value) => tagged(tag::INT, value, to),
             Self::Float(value) => tagged(tag::FLOAT, value, to),
@@ -150,12 +179,12 @@ impl Codec for Value {
             Self::Map(map) => tagged(tag::MAP, map, to),
             Self::Json(inner) => tagged(tag::JSON, &**inner, to),
             Self::List(items) => {
-                to.number(tag::LIST);
+                to.tag(tag::LIST);
                 encode_all(items, to);
             }
             Self::Bytes(bytes) => {
-                to.number(tag::BYTES);
-                to.number(bytes.len() as u64);
+                to.tag(tag::BYTES);
+                to.tag(bytes.len() as u64);
                 to.prose.extend_from_slice(bytes);
             }
         }
@@ -165,7 +194,7 @@ impl Codec for Value {
     }
 
     fn decode(from: &mut Decoder) -> Result<Self, Damaged> {
-        Ok(match from.number()? {
+        Ok(match from.tag()? {
             tag::NULL => Self::Null,
             tag::BOOL => Self::Bool(Codec::decode(from)?),
             tag::INT => Self::Int(Codec::decode(from)?),
@@ -176,7 +205,7 @@ impl Codec for Value {
             tag::JSON => Self::Json(Arc::new(Codec::decode(from)?)),
             tag::LIST => Self::List(Vec::decode(from)?.into()),
             tag::BYTES => {
-                let length = from.number()?;
+                let length = from.tag()?;
                 Self::Bytes(take(&mut from.prose, length)?.into())
             }
             tag::SHARED => {
@@ -185,7 +214,7 @@ impl Codec for Value {
                 value
             }
             tag::REFERENCE => {
-                let number = from.number()? as usize;
+                let number = from.tag()? as usize;
                 from.shared_values.get(number).cloned().ok_or(Damaged)?
             }
             _ => return Err(Damaged),

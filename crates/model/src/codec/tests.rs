@@ -47,3 +47,38 @@ fn a_record_cut_short_anywhere_is_an_error() {
     let bytes = encoded(&conversation(1));
     assert!((1..bytes.len()).all(|length| decode(&bytes[..length], &mut Vec::new()).is_err()));
 }
+
+#[test]
+fn an_id_keeps_its_spelling() {
+    let packed = ["00f067aa0ba902b7", "fbf92f3577b34da6a3ce929d0e0e4736", "f1e2d3c4-00b5-4a69-8778-0123456789ab"];
+    let others =
+        ["", "7", "00f067aa0ba902bg", "F1E2D3C4-00B5-4A69-8778-0123456789AB", "f1e2d3c4000b5-4a69-8778-0123456789ab"];
+    for id in packed.into_iter().chain(others) {
+        assert_eq!(IdForm::read(id.as_bytes()).is_some(), packed.contains(&id), "{id}");
+        let mut decoded = Vec::new();
+        decode(&encoded(&[Record { step_id: id.into(), ..Record::default() }]), &mut decoded).unwrap();
+        assert_eq!(&*decoded[0].record.step_id, id);
+    }
+}
+
+#[test]
+fn a_struct_that_gains_a_field_still_reads_what_was_stored() {
+    struct Before {
+        name: Text,
+    }
+    codec_struct!(Before { name });
+    struct After {
+        name: Text,
+        note: Option<Text>,
+    }
+    codec_struct!(After { name, note });
+    fn reread<T: Codec>(value: &impl Codec) -> Result<T, Damaged> {
+        let mut encoder = Encoder::default();
+        value.encode(&mut encoder);
+        T::decode(&mut Decoder { shape: &encoder.shape, ..Decoder::default() })
+    }
+
+    let after: After = reread(&Before { name: "plan".into() }).unwrap();
+    assert_eq!((after.name.as_str(), after.note), ("plan", None));
+    assert!(reread::<Before>(&After { name: "plan".into(), note: Some("new".into()) }).is_err());
+}

@@ -36,8 +36,8 @@ pub(super) struct BlockInfo {
     tasks: usize,
     steps: usize,
     models: usize,
-    first_start: Timestamp,
-    last_start: Timestamp,
+    pub(super) first_start: Timestamp,
+    pub(super) last_start: Timestamp,
     /// No task of the block is running from this instant on.
     pub(super) running_until: Timestamp,
 }
@@ -68,23 +68,32 @@ pub(super) enum StoredColumn {
 }
 
 impl StoredColumn {
-    /// In the order of the file.
-    pub(super) fn all(rows: Rows) -> Vec<Self> {
-        match rows {
-            Rows::Tasks => TaskColumn::ALL.iter().copied().map(Self::Task).collect(),
-            Rows::Steps => StepColumn::ALL.iter().copied().map(Self::Step).chain([Self::Owner(rows)]).collect(),
-            Rows::Models => ModelColumn::ALL.iter().copied().map(Self::Model).chain([Self::Owner(rows)]).collect(),
+    pub(super) fn all() -> Vec<Self> {
+        let tasks = TaskColumn::ALL.iter().copied().map(Self::Task);
+        let steps = StepColumn::ALL.iter().copied().map(Self::Step);
+        let models = ModelColumn::ALL.iter().copied().map(Self::Model);
+        tasks.chain(steps).chain(models).chain([Rows::Steps, Rows::Models].map(Self::Owner)).collect()
+    }
+
+    pub(super) fn rows(self) -> Rows {
+        match self {
+            Self::Task(_) => Rows::Tasks,
+            Self::Step(_) => Rows::Steps,
+            Self::Model(_) => Rows::Models,
+            Self::Owner(rows) => rows,
         }
     }
 
-    /// Its file, and its place in [`StoredColumn::all`].
-    pub(super) fn position(self) -> (Rows, usize) {
+    /// What it holds in a segment that was written before there was such a column.
+    pub(super) fn defaults(self, count: usize) -> ArrayRef {
+        fn of<C: Column<Row: Default>>(column: C, count: usize) -> ArrayRef {
+            column.array(&vec![&C::Row::default(); count])
+        }
         match self {
-            Self::Task(column) => (Rows::Tasks, column.index()),
-            Self::Step(column) => (Rows::Steps, column.index()),
-            Self::Model(column) => (Rows::Models, column.index()),
-            Self::Owner(Rows::Steps) => (Rows::Steps, StepColumn::ALL.len()),
-            Self::Owner(rows) => (rows, ModelColumn::ALL.len()),
+            Self::Task(column) => of(column, count),
+            Self::Step(column) => of(column, count),
+            Self::Model(column) => of(column, count),
+            Self::Owner(_) => owners([count]),
         }
     }
 
@@ -123,11 +132,6 @@ impl Rowset {
     }
 
     pub(super) fn column(&self, column: StoredColumn) -> ArrayRef {
-        fn owners(counts: impl Iterator<Item = usize>) -> ArrayRef {
-            Arc::new(Int32Array::from_iter_values(
-                (0..).zip(counts).flat_map(|(row, count)| std::iter::repeat_n(row, count)),
-            ))
-        }
         let summaries = self.summaries.iter();
         match column {
             StoredColumn::Task(column) => column.array(&summaries.map(|summary| &summary.task).collect_vec()),
@@ -137,6 +141,13 @@ impl Rowset {
             StoredColumn::Owner(_) => owners(self.models.iter().map(Vec::len)),
         }
     }
+}
+
+/// The [`StoredColumn::Owner`] of tasks that have so many rows each.
+pub(super) fn owners(counts: impl IntoIterator<Item = usize>) -> ArrayRef {
+    let mut owners = Vec::new();
+    (0..).zip(counts).for_each(|(row, count)| owners.resize(owners.len() + count, row));
+    Arc::new(Int32Array::from(owners))
 }
 
 /// The key of the task in `row` of the block whose columns `read` gives.
@@ -153,6 +164,8 @@ pub(super) fn decode(chunks: &[Bytes]) -> Result<RecordSet> {
     Ok(RecordSet::new(records))
 }
 
+/// In order of time, in which tasks are most alike.
 pub(super) fn encode(records: &RecordSet) -> Bytes {
-    codec::encode(records.iter().map(|received| (&received.record, received.at))).into()
+    let records = records.iter().map(|received| (&received.record, received.at));
+    codec::encode(records.sorted_by_key(|(record, _)| record.ended_at.or(record.started_at))).into()
 }

@@ -13,8 +13,10 @@ use super::segment::{Prepared, SegmentWriter};
 use super::version::{Sealed, Version};
 use crate::{Result, RuleBook};
 
-/// Bounds the memory that writing a block takes, and the time that reading one task's records does.
-const MAX_BLOCK_BYTES: usize = 16 << 20;
+/// The writer is given this much at once, and sorts it. More would compress better, but it is all in memory, and
+/// whoever reads tasks in order of time needs the records of a whole batch to fit in the cache.
+const MAX_BATCH_TASKS: usize = 5 * MAX_BLOCK_TASKS;
+const MAX_BATCH_BYTES: usize = 44 << 20;
 
 struct Source {
     key: TaskKey,
@@ -46,7 +48,7 @@ pub(super) fn write_open(
         dead_rows.extend(place.map(|place| (place.segment.info.id, place.row)));
         Ok(Source { key: task.key.clone(), chunks, summary: task.known_summary(), loses_content: false })
     });
-    write_blocks(sources, &version.rules, writer)?;
+    write_batches(sources, &version.rules, writer)?;
     Ok(dead_rows)
 }
 
@@ -63,30 +65,26 @@ pub(super) fn write_sealed(
             Ok(Source { key, chunks, summary: None, loses_content: to_strip.contains(&row) })
         })
     });
-    write_blocks(live, &version.rules, writer).map(|()| Vec::new())
+    write_batches(live, &version.rules, writer).map(|()| Vec::new())
 }
 
-/// One block is written while the next is prepared.
-fn write_blocks(
+fn write_batches(
     mut sources: impl Iterator<Item = Result<Source>>,
     rules: &RuleBook,
     writer: &mut SegmentWriter,
 ) -> Result<()> {
-    let mut prepared = Vec::new();
     loop {
-        let (mut block, mut bytes) = (Vec::new(), 0);
-        while block.len() < MAX_BLOCK_TASKS
-            && bytes < MAX_BLOCK_BYTES
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while batch.len() < MAX_BATCH_TASKS
+            && bytes < MAX_BATCH_BYTES
             && let Some(source) = sources.next().transpose()?
         {
             bytes += source.chunks.iter().map(Bytes::len).sum::<usize>();
-            block.push(source);
+            batch.push(source);
         }
-        let prepare = || block.into_par_iter().map(|source| source.prepare(rules)).collect::<Result<Vec<_>>>();
-        let (written, next) = rayon::join(|| writer.add_block(prepared), prepare);
-        prepared = written.and(next)?;
-        if prepared.is_empty() {
+        if batch.is_empty() {
             return Ok(());
         }
+        writer.add(batch.into_par_iter().map(|source| source.prepare(rules)).collect::<Result<_>>()?)?;
     }
 }

@@ -13,7 +13,7 @@ use foldhash::{HashMap, HashSet};
 use wakeline_model::codec::Damaged;
 use wakeline_model::{Score, StepId, TaskKey, Text, Timestamp};
 
-use super::block::{Block, StoredColumn, key_at};
+use super::block::{Block, BlockInfo, StoredColumn, key_at};
 use super::scores::Scores;
 use super::version::Version;
 use crate::Result;
@@ -48,6 +48,10 @@ impl<'a> Scan<'a> {
             _ if tasks.count_set_bits() == tasks.len() => BooleanBuffer::new_set(self.count(over)),
             _ => self.owners(over)?.values().iter().map(|&owner| tasks.value(owner as usize)).collect(),
         })
+    }
+
+    pub(super) fn info(&self) -> &BlockInfo {
+        self.block.info()
     }
 
     fn count(&self, rows: Rows) -> usize {

@@ -1,23 +1,28 @@
-//! An immutable set of sealed tasks, in five files.
+//! An immutable set of sealed tasks, in one file.
 //!
-//! `tasks`, `steps` and `models` are Parquet with a row group for each block, and `words` is the search
-//! index. `records` holds all that was sent, and is the only one that the others cannot be rebuilt without.
+//! For each block it has a piece for every column and one for the records, and after those the search index.
+//! Pieces are found by name, so a later version can add a column and still read this file.
 
+mod arrays;
 mod cache;
-mod files;
+mod columns;
+mod dictionary;
+mod file;
+mod piece;
 mod postings;
 mod records;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, AsArray, BooleanBufferBuilder};
 use arrow::buffer::BooleanBuffer;
-use arrow::datatypes::Int32Type;
 use bytes::Bytes;
 use hashbrown::HashTable;
 use itertools::Itertools;
@@ -27,23 +32,24 @@ use wakeline_model::search::Word;
 use wakeline_model::{Project, RecordSet, Step, Task, TaskKey};
 
 pub(super) use self::cache::Cache;
-use self::files::{FileKind, Files};
+use self::columns::BlockReader;
+use self::file::SegmentFile;
 use self::records::RecordBlock;
 pub(super) use self::write::{Prepared, SegmentWriter};
 use super::block::{Block, BlockInfo, StoredColumn, decode, key_at};
-use crate::query::id_hash;
+use super::version::id_hash;
 use crate::Result;
 use crate::folder::discard;
 use crate::query::Rows;
-use crate::table::{Column, StepColumn, TaskColumn};
+use crate::table::{Column, TaskColumn};
 
 /// What the catalog keeps of a segment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct SegmentInfo {
     pub(super) id: u64,
     pub(super) blocks: Vec<BlockInfo>,
-    /// Where each block ends in the `records` file.
-    record_ends: Vec<u64>,
+    /// Where the last piece of the file is, which lists the others.
+    directory: Range<u64>,
     /// Before compression.
     pub(super) record_bytes: usize,
     /// The fingerprint of the rules that each project's tasks were summarised by.
@@ -70,17 +76,12 @@ impl SegmentInfo {
         }
         Err(Damaged)
     }
-
-    /// A block with no rows in a file has no row group there.
-    fn row_group(&self, rows: Rows, block: usize) -> Option<usize> {
-        let has_rows = |block: &&BlockInfo| block.count(rows) > 0;
-        has_rows(&&self.blocks[block]).then(|| self.blocks[..block].iter().filter(has_rows).count())
-    }
 }
 
 pub(super) struct Segment {
     pub(super) info: SegmentInfo,
-    files: Files,
+    file: SegmentFile,
+    cache: Arc<Cache>,
     /// Half of the hash of each task's id, and its row. Built by the first look-up.
     ids: OnceLock<HashTable<(u32, u32)>>,
     is_obsolete: AtomicBool,
@@ -89,35 +90,24 @@ pub(super) struct Segment {
 impl Segment {
     pub(super) fn new(folder: PathBuf, info: SegmentInfo, cache: Arc<Cache>) -> Self {
         Self {
-            files: Files::new(folder, info.id, cache),
+            file: SegmentFile::new(&folder, info.id, info.directory.clone()),
+            cache,
             info,
             ids: OnceLock::new(),
             is_obsolete: AtomicBool::new(false),
         }
     }
 
-    pub(super) fn paths(&self) -> [PathBuf; 5] {
-        FileKind::ALL.map(|kind| self.files.path(kind))
+    pub(super) fn path(&self) -> &Path {
+        &self.file.path
     }
 
-    /// Reads all that it has on disk, past the cache. Damage is a [`crate::StoreError::DamagedFile`].
+    /// Reads every byte from the disk, past the cache. Damage is a [`crate::StoreError::DamagedFile`].
     pub(super) fn check(&self) -> Result<()> {
-        let damaged = |kind| {
-            move |_| crate::StoreError::DamagedFile { path: self.files.path(kind), fault: "it cannot be decoded" }
-        };
-        let fresh = Self::new(self.files.folder().to_owned(), self.info.clone(), Arc::default());
-        for block in 0..self.info.blocks.len() {
-            fresh.records(self.info.first_row(block) as u32).map_err(damaged(FileKind::Records))?;
-            for rows in [Rows::Tasks, Rows::Steps, Rows::Models] {
-                for column in StoredColumn::all(rows) {
-                    fresh.column(block, column).map_err(damaged(FileKind::Rows(rows)))?;
-                }
-            }
-        }
-        fresh.files.metadata(FileKind::Words).map(drop).map_err(damaged(FileKind::Words))
+        self.file.check()
     }
 
-    /// Its files go when the last reader lets go of it.
+    /// Its file goes when the last reader lets go of it.
     pub(super) fn delete_when_unused(&self) {
         self.is_obsolete.store(true, Ordering::Relaxed);
     }
@@ -128,7 +118,7 @@ impl Segment {
         if self.ids.get().is_none() {
             let mut ids = HashTable::with_capacity(self.info.task_count());
             for block in 0..self.info.blocks.len() {
-                for id in self.column(block, StoredColumn::Task(TaskColumn::TaskId))?.as_string::<i32>() {
+                for id in self.reader(block).whole(StoredColumn::Task(TaskColumn::TaskId))?.as_string::<i32>() {
                     let entry = (id_hash(id.unwrap_or_default()) as u32, ids.len() as u32);
                     ids.insert_unique(spread(entry.0), entry, |entry: &(u32, u32)| spread(entry.0));
                 }
@@ -146,12 +136,8 @@ impl Segment {
 
     pub(super) fn records(&self, row: u32) -> Result<Bytes> {
         let (block, row) = self.info.locate(row)?;
-        let ends = &self.info.record_ends;
-        let frame = block.checked_sub(1).map_or(0, |before| ends[before])..ends[block];
-        let read = || {
-            RecordBlock::read(&self.files.path(FileKind::Records), frame, self.info.blocks[block].count(Rows::Tasks))
-        };
-        Ok(self.files.cache().records((self.info.id, block), read)?.task(row))
+        let records = self.cache.records((self.info.id, block), || RecordBlock::read(self.reader(block)))?;
+        records.task(row).map_err(|Damaged| self.file.undecodable())
     }
 
     pub(super) fn task(&self, row: u32) -> Result<Task> {
@@ -161,40 +147,40 @@ impl Segment {
 
     pub(super) fn steps(&self, row: u32) -> Result<Vec<Step>> {
         let (block, row) = self.info.locate(row)?;
-        let Some(group) = self.info.row_group(Rows::Steps, block) else { return Ok(Vec::new()) };
-        let owners = self.column(block, StoredColumn::Owner(Rows::Steps))?;
-        let first_of =
-            |row| owners.as_primitive::<Int32Type>().values().partition_point(|&owner| (owner as usize) < row);
-        self.read_rows::<StepColumn>(Rows::Steps, group, vec![Range { start: first_of(row), end: first_of(row + 1) }])
+        let rows = self.reader(block).steps_of(row)?.collect_vec();
+        self.read_rows(block, StoredColumn::Step, &rows)
     }
 
     fn tasks(&self, block: usize, rows: &[usize]) -> Result<Vec<Task>> {
-        let cache = self.files.cache();
-        let known: Vec<_> = rows.iter().map(|&row| cache.task(self.info.id, block, row)).collect();
-        let missing = rows.iter().zip(&known).filter(|(_, task)| task.is_none()).map(|(&row, _)| row..row + 1);
-        let mut read = self.read_rows::<TaskColumn>(Rows::Tasks, block, missing.collect())?.into_iter();
-        let mut read_next = |row| read.next().inspect(|task| cache.put_task(self.info.id, block, row, task));
+        let known: Vec<_> = rows.iter().map(|&row| self.cache.task(self.info.id, block, row)).collect();
+        let missing = rows.iter().zip(&known).filter(|(_, task)| task.is_none()).map(|(&row, _)| row).collect_vec();
+        let mut read = self.read_rows(block, StoredColumn::Task, &missing)?.into_iter();
+        let mut read_next = |row| read.next().inspect(|task| self.cache.put_task(self.info.id, block, row, task));
         Ok(rows.iter().zip(known).map(|(&row, task)| task.or_else(|| read_next(row)).ok_or(Damaged)).try_collect()?)
     }
 
-    fn read_rows<C: Column>(&self, rows: Rows, group: usize, ranges: Vec<Range<usize>>) -> Result<Vec<C::Row>> {
-        let Some(batch) = self.files.rows(FileKind::Rows(rows), group, ranges)? else { return Ok(Vec::new()) };
-        Ok((0..batch.num_rows()).map(|index| C::row(batch.columns(), index)).try_collect()?)
+    /// `rows` are ascending.
+    fn read_rows<C: Column>(&self, block: usize, stored: fn(C) -> StoredColumn, rows: &[usize]) -> Result<Vec<C::Row>> {
+        let (Some(&first), Some(&last)) = (rows.first(), rows.last()) else { return Ok(Vec::new()) };
+        let read = |&column| self.reader(block).part(stored(column), first..last + 1);
+        let arrays: Vec<_> = C::ALL.iter().map(read).try_collect()?;
+        rows.iter().map(|row| C::row(&arrays, row - first).map_err(|Damaged| self.file.undecodable())).collect()
     }
 
     fn column(&self, block: usize, column: StoredColumn) -> Result<ArrayRef> {
-        let (rows, index) = column.position();
-        match self.info.row_group(rows, block) {
-            Some(group) => self.files.column(FileKind::Rows(rows), group, index),
-            None => Ok(arrow::array::new_empty_array(column.field().data_type())),
-        }
+        self.cache.array((self.info.id, columns::name(column), block), || self.reader(block).whole(column))
+    }
+
+    fn reader(&self, block: usize) -> BlockReader<'_> {
+        BlockReader { file: &self.file, info: &self.info.blocks[block], block }
     }
 }
 
 impl Drop for Segment {
     fn drop(&mut self) {
         if *self.is_obsolete.get_mut() {
-            self.paths().iter().for_each(|path| discard(path));
+            discard(self.path());
+            self.cache.forget(self.info.id);
         }
     }
 }
@@ -241,7 +227,7 @@ impl Block for SealedBlock {
     }
 
     fn with_word(&self, word: Word) -> Result<BooleanBuffer> {
-        Ok(mask(&self.rows, &postings::rows_with(&self.segment.files, word)?))
+        Ok(mask(&self.rows, &postings::rows_with(&self.segment, word)?))
     }
 
     fn records(&self, row: usize) -> Result<RecordSet> {

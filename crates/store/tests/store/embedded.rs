@@ -33,7 +33,7 @@ async fn a_torn_journal_tail_and_a_half_written_segment_cost_nothing_that_was_ac
     let journal = files(&store, "journal").remove(0);
     let whole = fs::read(&journal).unwrap();
     fs::write(&journal, [&whole[..], &whole[..whole.len() / 2]].concat()).unwrap();
-    fs::write(store.folder.path().join("segments/0000000001.tasks.parquet"), "PAR1").unwrap();
+    fs::write(store.folder.path().join("segments/0000000001.segment"), "half").unwrap();
     store.suffer(Upset::Crash).await;
     assert!(files(&store, "segments").is_empty());
 
@@ -85,7 +85,7 @@ async fn small_segments_are_merged_and_the_journal_is_emptied() {
         store.send(&number.to_string(), small_task(0, 10)).await;
         store.suffer(Upset::Tidy).await;
     }
-    assert_eq!((files(&store, "segments").len(), files(&store, "journal").len()), (5, 0));
+    assert_eq!((files(&store, "segments").len(), files(&store, "journal").len()), (1, 0));
     assert_eq!(store.ids("zürich").await, "0 1 2 3 4 5 6 7");
 }
 
@@ -147,10 +147,10 @@ async fn deleting_frees_whole_segments_while_no_new_one_can_be_written() {
     }
     // As on a full disk: the next segments cannot be created.
     let blocked: Vec<PathBuf> =
-        (3..9).map(|id| store.folder.path().join(format!("segments/{id:010}.tasks.parquet"))).collect();
+        (3..9).map(|id| store.folder.path().join(format!("segments/{id:010}.segment"))).collect();
     blocked.iter().for_each(|path| fs::create_dir(path).unwrap());
     assert!(store.store().erase(store.selection("id:old*"), Erase::Tasks, store.now).await.is_err());
-    assert_eq!((store.ids("").await.as_str(), files(&store, "segments").len()), ("new", 5 + blocked.len()));
+    assert_eq!((store.ids("").await.as_str(), files(&store, "segments").len()), ("new", 1 + blocked.len()));
 
     blocked.iter().for_each(|path| fs::remove_dir(path).unwrap());
     store.suffer(Upset::Crash).await;

@@ -43,21 +43,14 @@ impl Groups {
         let mut keyed: Vec<(u32, Key)> = rows.set_indices_u32().map(|row| (row, [NO_LABEL, NO_LABEL, 0])).collect();
         if !query.buckets.is_empty() {
             let starts = scan.numbers(&TaskColumn::StartedAt.into(), query.over)?;
-            let edge = |bucket: usize| query.buckets.get(bucket).map_or(f64::INFINITY, |edge| micros(*edge) as f64);
-            let (mut bucket, mut range) = (0, 0.0..0.0);
+            let (starts, info) = (starts.values(), scan.info());
+            // Only the few edges that fall within the block can tell its rows apart.
+            let passed = |start| query.buckets.partition_point(|edge| micros(*edge) <= micros(start));
+            let (before, within) = (passed(info.first_start), passed(info.first_start)..passed(info.last_start));
+            let edges: Vec<f64> = query.buckets[within].iter().map(|edge| micros(*edge) as f64).collect();
             keyed.retain_mut(|(row, key)| {
-                let start = starts.value(*row as usize);
-                // Neighbouring rows are nearly always in one bucket.
-                if !range.contains(&start) {
-                    let Some(found) =
-                        query.buckets.partition_point(|edge| micros(*edge) as f64 <= start).checked_sub(1)
-                    else {
-                        return false;
-                    };
-                    (bucket, range) = (found, edge(found)..edge(found + 1));
-                }
-                key[2] = bucket as u32;
-                true
+                let passed = before + edges.partition_point(|edge| *edge <= starts[*row as usize]);
+                passed.checked_sub(1).map(|bucket| key[2] = bucket as u32).is_some()
             });
         }
         for (part, field) in [&query.group_by, &query.split_by].into_iter().enumerate() {

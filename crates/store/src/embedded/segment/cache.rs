@@ -2,28 +2,25 @@
 
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
-use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use arrow::array::{Array, ArrayRef};
 use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{OptionsBuilder, Weighter};
 use wakeline_model::Task;
 
-use super::files::FileKind;
+use super::file::Name;
 use super::records::RecordBlock;
 use crate::Result;
 
-const COLUMN_BYTES: u64 = 224 << 20;
+const ARRAY_BYTES: u64 = 112 << 20;
 /// Apart from the columns, so that a phrase search does not push out what the dashboard reads.
-const RECORD_BYTES: u64 = 48 << 20;
-const METADATA_BYTES: u64 = 32 << 20;
+const RECORD_BYTES: u64 = 64 << 20;
 const TASK_ROWS: usize = 4096;
 
 type Weighed<K, V> = quick_cache::sync::Cache<K, V, ByBytes, foldhash::fast::RandomState>;
 
 pub(in crate::embedded) struct Cache {
-    columns: Weighed<(u64, FileKind, usize, usize), ArrayRef>,
+    arrays: Weighed<(u64, Name, usize), ArrayRef>,
     records: Weighed<(u64, usize), Arc<RecordBlock>>,
-    metadata: Weighed<(u64, FileKind), ArrowReaderMetadata>,
     tasks: quick_cache::sync::Cache<(u64, usize, usize), Arc<Task>>,
 }
 
@@ -40,12 +37,6 @@ impl<K> Weighter<K, Arc<RecordBlock>> for ByBytes {
     /// A block of one huge task must still fit, or each of its neighbours would decompress it again.
     fn weight(&self, _: &K, block: &Arc<RecordBlock>) -> u64 {
         (block.memory_bytes() as u64).min(RECORD_BYTES / 2)
-    }
-}
-
-impl<K> Weighter<K, ArrowReaderMetadata> for ByBytes {
-    fn weight(&self, _: &K, file: &ArrowReaderMetadata) -> u64 {
-        file.metadata().memory_size() as u64
     }
 }
 
@@ -66,22 +57,21 @@ where
 impl Default for Cache {
     fn default() -> Self {
         Self {
-            columns: weighed(COLUMN_BYTES),
+            arrays: weighed(ARRAY_BYTES),
             records: weighed(RECORD_BYTES),
-            metadata: weighed(METADATA_BYTES),
             tasks: quick_cache::sync::Cache::new(TASK_ROWS),
         }
     }
 }
 
 impl Cache {
-    /// `key` is the segment, the file, the row group and the column.
-    pub(super) fn column(
-        &self,
-        key: (u64, FileKind, usize, usize),
-        read: impl FnOnce() -> Result<ArrayRef>,
-    ) -> Result<ArrayRef> {
-        self.columns.get_or_insert_with(&key, read)
+    /// `key` is the segment, and the name and number of a piece.
+    pub(super) fn array(&self, key: (u64, Name, usize), read: impl FnOnce() -> Result<ArrayRef>) -> Result<ArrayRef> {
+        self.arrays.get_or_insert_with(&key, || {
+            let mut array = read()?;
+            array.shrink_to_fit();
+            Ok(array)
+        })
     }
 
     /// `key` is the segment and the block.
@@ -93,12 +83,11 @@ impl Cache {
         self.records.get_or_insert_with(&key, || read().map(Arc::new))
     }
 
-    pub(super) fn metadata(
-        &self,
-        key: (u64, FileKind),
-        read: impl FnOnce() -> Result<ArrowReaderMetadata>,
-    ) -> Result<ArrowReaderMetadata> {
-        self.metadata.get_or_insert_with(&key, read)
+    /// Frees the memory of a segment that is gone.
+    pub(super) fn forget(&self, segment: u64) {
+        self.arrays.retain(|key, _| key.0 != segment);
+        self.records.retain(|key, _| key.0 != segment);
+        self.tasks.retain(|key, _| key.0 != segment);
     }
 
     pub(super) fn task(&self, segment: u64, block: usize, row: usize) -> Option<Task> {
