@@ -3,6 +3,14 @@ import hooks from "eslint-plugin-react-hooks";
 import { defineConfig } from "eslint/config";
 import typescript from "typescript-eslint";
 
+const noImports = (files, regex, rest) => ({
+  files,
+  rules: {
+    "no-restricted-imports": ["error", { patterns: [{ regex, message: "What pages share lives outside pages/." }] }],
+  },
+  ...rest,
+});
+
 export default defineConfig(
   { ignores: ["dist", "test-results", "src/api/schema.d.ts"] },
   js.configs.recommended,
@@ -22,4 +30,6 @@ export default defineConfig(
       ],
     },
   },
+  noImports(["src/**/*.{ts,tsx}"], "/pages/", { ignores: ["src/app/App.tsx"] }),
+  noImports(["src/pages/*/*.{ts,tsx}"], "^\\.\\./\\w+/"),
 );

@@ -8,6 +8,8 @@ export default defineConfig({
     target: ["chrome123", "firefox135", "safari18.4"],
     // The content security policy allows no inlined font.
     assetsInlineLimit: 0,
+    // The licences of what is bundled must travel with it.
+    license: { fileName: "licenses.txt" },
     reportCompressedSize: false,
   },
   server: {

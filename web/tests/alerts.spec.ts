@@ -70,7 +70,7 @@ test("each kind of rule can be made, and a rule can be switched off and deleted"
   const rule = page.getByRole("article", { name: "No traffic" });
   await rule.getByRole("button", { name: "Edit this alert" }).click();
   await page.getByLabel("Only tasks that match").fill("agnet:x");
-  await expect(page.getByRole("region", { name: "Preview" })).toContainText("did you mean `agent`");
+  await expect(page.getByRole("region", { name: "Preview" })).toContainText("did you mean agent?");
   await page.getByLabel("Only tasks that match").clear();
   await page.getByLabel("Enabled").uncheck();
   await page.getByRole("button", { name: "Save alert" }).click();

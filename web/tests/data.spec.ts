@@ -19,7 +19,7 @@ test("redaction can be tried before it is saved, and then applies to what arrive
   await page.getByRole("button", { name: "Add a pattern" }).click();
   await page.getByLabel("Name", { exact: true }).fill("order");
   await page.getByLabel("Regular expression").fill("A-(\\d+");
-  await expect(page.getByRole("alert")).toContainText("the redaction pattern `order` is not a valid");
+  await expect(page.getByRole("alert")).toContainText("The redaction pattern order is not a valid");
   await page.getByLabel("Regular expression").fill("A-\\d+");
   await expect(stored).toContainText("Refund order [REDACTED:order]");
   await page.getByRole("button", { name: "Save settings" }).click();

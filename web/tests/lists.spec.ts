@@ -98,6 +98,16 @@ test("a session tells its tasks in order", async ({ page, server }) => {
   await expect(page.getByRole("region", { name: "Totals" })).toContainText("Tasks2Failed1");
 });
 
+test("a task leads to its own session, where another project has one of that id", async ({ page, server }) => {
+  for (const [number, project] of ["shop", "bank"].entries()) {
+    const root = agent(`Ask the ${project}`, 1, { attributes: { "session.id": "chat-1" } });
+    await server.send(taskId(90 + number), [root], { "wakeline.project": project });
+  }
+  await page.goto(`${server.url}/tasks/${taskId(90)}?in=shop`);
+  await page.getByRole("link", { name: "session chat-1" }).click();
+  await expect(page.getByRole("region", { name: "Totals" })).toContainText("Tasks1");
+});
+
 test("SQL gives exact values, and says why it refuses", async ({ page, server }) => {
   await page.goto(`${server.url}/sql`);
   const statement = page.getByLabel("SQL statement");

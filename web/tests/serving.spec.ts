@@ -68,6 +68,18 @@ test("a server that stops answering is reported, and the figures stay", async ({
   await expect(feed).toContainText("Say hello");
 });
 
+test("an outage behind the server is named, and the page comes up when it is over", async ({ page, server }) => {
+  const refusal = { status: 503, json: { code: "unavailable", message: "cannot reach PostgreSQL" } };
+  await page.route("**/api/v1/**", (route) => route.fulfill(refusal));
+  await page.goto(server.url);
+  await expect(page.getByRole("alert")).toContainText("Cannot reach PostgreSQL");
+  await page.unrouteAll();
+  await expect(page.getByText("Waiting for the first trace")).toBeVisible();
+
+  await page.route("**/api/v1/**", (route) => route.fulfill(refusal));
+  await expect(page.getByRole("alert")).toContainText(/Cannot reach PostgreSQL.*out of date/);
+});
+
 test("recorded text stays text, wherever it is shown", async ({ page, server }) => {
   const markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>';
   const reply = `${markup}\n\n[run](javascript:document.title=1) ![remote](${server.url}/pixel.png) ![inline](${PIXEL}) **bold**`;

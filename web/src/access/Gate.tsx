@@ -8,9 +8,15 @@ import { sessionQuery } from "./session";
 
 const SignInPage = lazy(() => import("./SignInPage"));
 
+/** A page that was opened during an outage comes up by itself. */
+const RETRY_MS = 5000;
+
 /** Shows the app to those who may see it. The sign-in page takes its place at the same address, so a link survives. */
 export function Gate({ children }: { children: ReactNode }) {
-  const { data, error, refetch } = useQuery(sessionQuery);
+  const { data, error, refetch } = useQuery({
+    ...sessionQuery,
+    refetchInterval: ({ state }) => state.error !== null && RETRY_MS,
+  });
   // The app starts with these, and should not wait for two answers in a row.
   usePrefetchQuery(projectsQuery);
   useEffect(() => {

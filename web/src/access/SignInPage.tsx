@@ -4,9 +4,10 @@ import { useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 
 import { apiUrl } from "../api/client";
-import { TextField } from "../pages/settings/fields";
+import { TextField } from "../ui/fields";
+import { Form } from "../ui/Form";
 import { Notice } from "../ui/states";
-import { CurrentPassword, Form, PasswordForm } from "./forms";
+import { CurrentPassword, PasswordForm } from "./forms";
 import { here, sessionQuery, SIGN_ON_ERROR, signIn, signOut, startAfresh, useSession } from "./session";
 
 const SIGN_ON_ERRORS = new Map([

@@ -1,38 +1,9 @@
-// The forms that take a password, and the frame of every form about access.
-import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+// The forms that take a password.
+import { useState } from "react";
 
 import { api, body } from "../api/client";
-import { TextField } from "../pages/settings/fields";
-import { Notice } from "../ui/states";
-
-interface FormProps {
-  /** The button's text. */
-  action: string;
-  secondary?: boolean;
-  submit: () => Promise<unknown>;
-  children: ReactNode;
-}
-
-export function Form({ action, secondary, submit, children }: FormProps) {
-  const sending = useMutation({ mutationFn: submit });
-  return (
-    <form
-      className="stack access-form"
-      aria-label={action}
-      onSubmit={(event) => {
-        event.preventDefault();
-        sending.mutate();
-      }}
-    >
-      {children}
-      {sending.error && <Notice bad>{sending.error.message.replace(/^./, (first) => first.toUpperCase())}</Notice>}
-      <button className={secondary ? "button" : "button primary"} disabled={sending.isPending}>
-        {action}
-      </button>
-    </form>
-  );
-}
+import { TextField } from "../ui/fields";
+import { Form } from "../ui/Form";
 
 /** It is typed twice, since a slip would lock its owner out. */
 export function NewPassword({ onChange }: { onChange: (password: string) => void }) {

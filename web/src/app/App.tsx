@@ -5,10 +5,11 @@ import { Compass, WifiOff } from "lucide-react";
 import { lazy, useDeferredValue } from "react";
 import { Route, Routes, useLocation } from "react-router";
 
+import { ApiError } from "../api/client";
 import { projectsQuery } from "../api/projects";
 import { DashboardPage } from "../pages/dashboard/DashboardPage";
 import { TasksPage } from "../pages/TasksPage";
-import { Boundary, Empty, Failure } from "../ui/states";
+import { Boundary, Empty, Failure, Reason } from "../ui/states";
 import { Page } from "./Page";
 import { Sidebar } from "./Sidebar";
 
@@ -65,7 +66,16 @@ export function App() {
 
       {error && (
         <div className="offline row" role="alert">
-          <WifiOff /> The server is not answering. These figures may be out of date.
+          <WifiOff />
+          <span>
+            {error instanceof ApiError && error.code === "unreachable" ? (
+              "The server is not answering"
+            ) : (
+              <Reason error={error} />
+            )}
+            <br />
+            These figures may be out of date.
+          </span>
         </div>
       )}
     </div>

@@ -6,6 +6,9 @@ import { Link } from "react-router";
 import { FilterBox } from "../scope/FilterBox";
 import { RangePicker } from "../scope/RangePicker";
 import { useLinks, useProjects, useScope } from "../scope/scope";
+import { Refusal } from "../ui/states";
+
+const MAX_DAMAGE_NOTICES = 3;
 
 interface Props {
   title: string;
@@ -21,7 +24,9 @@ interface Props {
 export function Page({ title, parent, scoped, tools, fills, children }: Props) {
   const links = useLinks();
   const { project } = useScope();
-  const isSimulated = useProjects().some(({ name, simulated }) => simulated && name === project);
+  const shown = useProjects().filter(({ name, simulated }) => (project ? name === project : !simulated));
+  const isSimulated = shown.some(({ simulated }) => simulated);
+  const damage = new Set(shown.flatMap(({ damage }) => damage.map(({ message }) => message)));
   useEffect(() => {
     document.title = `${title} · Wakeline`;
   }, [title]);
@@ -52,6 +57,9 @@ export function Page({ title, parent, scoped, tools, fills, children }: Props) {
         {tools}
       </header>
       <div id="content" tabIndex={-1} className={clsx("page-body", fills && "fills")}>
+        {[...damage].slice(0, MAX_DAMAGE_NOTICES).map((message) => (
+          <Refusal key={message} error={new Error(message)} />
+        ))}
         {children}
       </div>
     </main>

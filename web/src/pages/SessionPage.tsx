@@ -80,8 +80,13 @@ function Turn({ task }: { task: Task }) {
         </Link>
       </header>
       <div className="stack padded">
-        <Message message={{ role: "user", parts: [{ text: taskTitle(task) }] }} />
+        {task.goal ? (
+          <Message message={{ role: "user", parts: [{ text: task.goal }] }} />
+        ) : (
+          <p className="faint clip">{taskTitle(task)}</p>
+        )}
         {task.answer && <Message message={{ role: "assistant", parts: [{ text: task.answer }] }} />}
+        {task.issue && task.findings.length === 0 && <p className="small bad prose">{task.issue}</p>}
         {byGravity(task.findings).map((finding, index) => (
           <p key={index} className="small soft prose">
             <FindingBadge finding={finding} /> {finding.message}

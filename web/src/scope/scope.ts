@@ -20,7 +20,7 @@ export interface Scope {
 }
 
 /** The only project with real tasks, or the demo if there is none. */
-export function defaultProject(projects: Project[]): string | undefined {
+function defaultProject(projects: Project[]): string | undefined {
   const real = projects.filter((project) => project.tasks > 0 && !project.simulated);
   if (real.length > 0) return real.length === 1 ? real[0]?.name : undefined;
   return projects.find((project) => project.simulated && project.tasks > 0)?.name;
@@ -39,6 +39,12 @@ export function useScope(): Scope {
   const range =
     readRange(params) ?? defaultRange(starts.length > 0 ? Math.max(...starts) : undefined, Date.now(), shortest);
   return { project, range, filter: params.get("filter") ?? "" };
+}
+
+/** The project in view, or the first real one while all are. */
+export function useOneProject(): string {
+  const firstReal = useProjects().find(({ simulated }) => !simulated)?.name;
+  return useScope().project ?? firstReal ?? "default";
 }
 
 /** The parameters that choose the scope's tasks now. */
@@ -80,7 +86,7 @@ export function useLinks() {
           [project === task.project ? "project" : "in"]: task.project,
           ...changes,
         }),
-      session: (id: string) => page(`/conversations/${encodeURIComponent(id)}`),
+      session: (id: string, changes?: Changes) => page(`/conversations/${encodeURIComponent(id)}`, changes),
     };
   }, [carried, filter, project]);
 }

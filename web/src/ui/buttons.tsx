@@ -1,4 +1,4 @@
-import { ArrowDown, ArrowUp, Check, Copy, type LucideIcon, X } from "lucide-react";
+import { ArrowDown, ArrowUp, Check, Copy, type LucideIcon, Plus, X } from "lucide-react";
 import { type ComponentProps, type KeyboardEvent, type ReactNode, useState } from "react";
 
 export function IconButton({
@@ -9,6 +9,14 @@ export function IconButton({
   return (
     <button type="button" className="button quiet compact square" aria-label={label} title={label} {...rest}>
       <Icon />
+    </button>
+  );
+}
+
+export function AddButton({ onClick, children }: { onClick: () => void; children: string }) {
+  return (
+    <button className="button compact push" onClick={onClick}>
+      <Plus /> {children}
     </button>
   );
 }

@@ -45,9 +45,29 @@ export function Notice({ bad, children }: { bad?: boolean; children: ReactNode }
   );
 }
 
+/** The server writes its messages for a terminal: in lower case, with code between backticks. */
+export function Reason({ error }: { error: Error }) {
+  const parts = error.message.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).split("`");
+  return (
+    <span className="refusal">{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</span>
+  );
+}
+
+/** Why a change was not made, if it was not. */
+export function Refusal({ error }: { error: Error | null }) {
+  return (
+    error && (
+      <Notice bad>
+        <Reason error={error} />
+      </Notice>
+    )
+  );
+}
+
 const TITLES: Partial<Record<ApiError["code"], string>> = {
   bad_request: "That request needs a fix",
   not_found: "Not found",
+  unavailable: "The server cannot answer now",
   unreachable: "No connection",
 };
 
@@ -61,12 +81,7 @@ export function Failure({ error, retry }: { error: Error; retry: () => void }) {
   return (
     <div role="alert" className="stack grow">
       <Empty icon={CircleAlert} title={TITLES[code] ?? "This could not be shown"} action={again}>
-        <span className="refusal">
-          {error.message
-            .replace(/^[a-z]/, (first) => first.toUpperCase())
-            .split("`")
-            .map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
-        </span>
+        <Reason error={error} />
       </Empty>
     </div>
   );

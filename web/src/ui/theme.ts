@@ -1,7 +1,7 @@
 // Light or dark: the system's choice, until the user makes one.
 import { useSyncExternalStore } from "react";
 
-export type Theme = "light" | "dark";
+type Theme = "light" | "dark";
 
 const STORED_AS = "wakeline.theme";
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");

@@ -1,5 +1,4 @@
 import "../../access/access.css";
-import "../settings/settings.css";
 
 import { useRights } from "../../access/session";
 import { Page } from "../../app/Page";

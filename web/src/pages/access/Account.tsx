@@ -1,10 +1,11 @@
 import { useState } from "react";
 
-import { Form, NewPassword, PasswordForm } from "../../access/forms";
+import { NewPassword, PasswordForm } from "../../access/forms";
 import { signIn, startAfresh, useSession } from "../../access/session";
 import { api, body } from "../../api/client";
+import { Setting, TextField } from "../../ui/fields";
+import { Form } from "../../ui/Form";
 import { Drawer } from "../../ui/overlays";
-import { Setting, TextField } from "../settings/fields";
 import { ROLES } from "./parts";
 
 export function Account() {

@@ -2,27 +2,17 @@ import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { KeyRound, Trash2 } from "lucide-react";
 import { Fragment, useState } from "react";
 
-import { Form } from "../../access/forms";
 import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { IconButton } from "../../ui/buttons";
+import { useOneProject } from "../../scope/scope";
+import { AddButton, IconButton } from "../../ui/buttons";
 import { type Column, DataTable } from "../../ui/DataTable";
+import { TextField } from "../../ui/fields";
+import { Form } from "../../ui/Form";
 import { Drawer } from "../../ui/overlays";
 import { Panel } from "../../ui/Panel";
-import { Empty, Loaded } from "../../ui/states";
-import { TextField } from "../settings/fields";
-import { useOneProject } from "../settings/project";
-import {
-  actionsColumn,
-  AddButton,
-  type Grant,
-  GRANT_COLUMNS,
-  GrantFields,
-  nameColumn,
-  Refusal,
-  Secret,
-  timeColumn,
-} from "./parts";
+import { Empty, Loaded, Refusal } from "../../ui/states";
+import { actionsColumn, type Grant, GRANT_COLUMNS, GrantFields, nameColumn, Secret, timeColumn } from "./parts";
 
 type Key = Schemas["Key"];
 
@@ -56,7 +46,11 @@ export function Keys() {
   ];
   return (
     <Panel title="API keys" tools={<AddButton onClick={() => setAdding(true)}>New key</AddButton>}>
-      <Refusal error={revoking.error} />
+      {revoking.error && (
+        <div className="padded">
+          <Refusal error={revoking.error} />
+        </div>
+      )}
       <Loaded query={query}>
         {(keys) =>
           keys.length === 0 ? (

@@ -2,27 +2,17 @@ import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { Pencil, Trash2 } from "lucide-react";
 import { useState } from "react";
 
-import { Form } from "../../access/forms";
 import { useSession } from "../../access/session";
 import { api, body } from "../../api/client";
 import type { Maybe, Schemas } from "../../api/types";
-import { IconButton } from "../../ui/buttons";
+import { AddButton, IconButton } from "../../ui/buttons";
 import { type Column, DataTable } from "../../ui/DataTable";
+import { ChoiceField, TextField } from "../../ui/fields";
+import { Form } from "../../ui/Form";
 import { Drawer } from "../../ui/overlays";
 import { Panel } from "../../ui/Panel";
-import { Loaded } from "../../ui/states";
-import { ChoiceField, TextField } from "../settings/fields";
-import {
-  actionsColumn,
-  AddButton,
-  type Grant,
-  GRANT_COLUMNS,
-  GrantFields,
-  nameColumn,
-  Refusal,
-  Secret,
-  timeColumn,
-} from "./parts";
+import { Loaded, Refusal } from "../../ui/states";
+import { actionsColumn, type Grant, GRANT_COLUMNS, GrantFields, nameColumn, Secret, timeColumn } from "./parts";
 
 type User = Schemas["User"];
 
@@ -75,7 +65,11 @@ export function People() {
   ];
   return (
     <Panel title="People" tools={<AddButton onClick={() => setEdited("new")}>Add a person</AddButton>}>
-      <Refusal error={removing.error} />
+      {removing.error && (
+        <div className="padded">
+          <Refusal error={removing.error} />
+        </div>
+      )}
       <Loaded query={query}>{(users) => <DataTable label="People" rows={users} columns={columns} />}</Loaded>
       {edited && (
         <Drawer title={edited === "new" ? "Add a person" : edited.name} onClose={close}>

@@ -1,19 +1,20 @@
 import { useQueryClient } from "@tanstack/react-query";
 import { useState } from "react";
 
-import { Form } from "../../access/forms";
 import { useRights } from "../../access/session";
 import { api, body } from "../../api/client";
 import { projectsQuery } from "../../api/projects";
 import type { Schemas } from "../../api/types";
 import { useProjects } from "../../scope/scope";
+import { AddButton } from "../../ui/buttons";
 import { type Column, DataTable, figureColumn } from "../../ui/DataTable";
+import { TextField } from "../../ui/fields";
+import { Form } from "../../ui/Form";
 import { count } from "../../ui/format";
 import { Drawer } from "../../ui/overlays";
 import { Panel } from "../../ui/Panel";
 import { Empty } from "../../ui/states";
-import { TextField } from "../settings/fields";
-import { AddButton, nameColumn, timeColumn } from "./parts";
+import { nameColumn, timeColumn } from "./parts";
 
 const COLUMNS: Column<Schemas["ProjectInfo"]>[] = [
   nameColumn,

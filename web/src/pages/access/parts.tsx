@@ -1,5 +1,4 @@
 // What the lists of keys, people and projects share.
-import { Plus } from "lucide-react";
 import type { ReactNode } from "react";
 
 import { useRights } from "../../access/session";
@@ -7,10 +6,10 @@ import type { Maybe, Schemas } from "../../api/types";
 import { useProjects } from "../../scope/scope";
 import { CopyButton } from "../../ui/buttons";
 import type { Column } from "../../ui/DataTable";
+import { ChoiceField } from "../../ui/fields";
 import { Ago } from "../../ui/figures";
 import { sentenceCase, UNKNOWN } from "../../ui/format";
 import { Notice } from "../../ui/states";
-import { ChoiceField } from "../settings/fields";
 
 type Role = Schemas["AccessRole"];
 
@@ -90,23 +89,6 @@ export function timeColumn<Row>(title: string, value: (row: Row) => Maybe<string
 
 export function actionsColumn<Row>(cell: (row: Row) => ReactNode): Column<Row> {
   return { title: "Actions", value: () => undefined, cell, className: "number" };
-}
-
-export function AddButton({ onClick, children }: { onClick: () => void; children: string }) {
-  return (
-    <button className="button compact push" onClick={onClick}>
-      <Plus /> {children}
-    </button>
-  );
-}
-
-export function Refusal({ error }: { error: Error | null }) {
-  if (!error) return null;
-  return (
-    <div className="padded">
-      <Notice bad>{error.message}</Notice>
-    </div>
-  );
 }
 
 export function Secret({ label, secret, children }: { label: string; secret: string; children: ReactNode }) {

@@ -1,10 +1,9 @@
 import "../../ui/entries.css";
-import "../settings/settings.css";
 import "./alerts.css";
 
 import { Needs } from "../../access/Needs";
 import { Page } from "../../app/Page";
-import { useOneProject } from "../settings/project";
+import { useOneProject } from "../../scope/scope";
 import { Channels } from "./Channels";
 import { History } from "./History";
 import { Rules } from "./Rules";

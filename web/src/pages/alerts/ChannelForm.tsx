@@ -1,11 +1,10 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 
 import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { CopyButton } from "../../ui/buttons";
-import { Notice } from "../../ui/states";
-import { ChoiceField, TextField } from "../settings/fields";
+import { ChoiceField, TextField } from "../../ui/fields";
+import { Form, refuseTaken } from "../../ui/Form";
 
 interface Props {
   project: string;
@@ -23,26 +22,20 @@ export function ChannelForm({ project, channel, takenNames, onSaved }: Props) {
   const [kind, setKind] = useState(channel?.kind ?? "slack");
   const [url, setUrl] = useState("");
   const [secret, setSecret] = useState(() => (channel ? undefined : newSecret()));
-  const saving = useMutation({
-    mutationFn: async () => {
-      if (!channel && takenNames.includes(name)) throw new Error(`There is a channel named ${name} already.`);
-      return body(
-        api.PUT("/api/v1/projects/{project}/channels/{name}", {
-          params: { path: { project, name } },
-          body: { kind, url: url || undefined, secret: kind === "webhook" ? secret : undefined },
-        }),
-      );
-    },
-    onSuccess: onSaved,
-  });
+  async function save() {
+    if (!channel) refuseTaken(name, takenNames, "a channel");
+    const settings = { kind, url: url || undefined, secret: kind === "webhook" ? secret : undefined };
+    const params = { path: { project, name } };
+    await body(api.PUT("/api/v1/projects/{project}/channels/{name}", { params, body: settings }));
+    await onSaved();
+  }
+  const replace = kind === "webhook" && !secret && (
+    <button type="button" className="button" onClick={() => setSecret(newSecret())}>
+      Replace the secret
+    </button>
+  );
   return (
-    <form
-      className="stack padded"
-      onSubmit={(event) => {
-        event.preventDefault();
-        saving.mutate();
-      }}
-    >
+    <Form action="Save channel" submit={save} beside={replace}>
       {!channel && (
         <div className="fields">
           <TextField label="Name" required maxLength={100} value={name} onChange={setName} />
@@ -70,17 +63,6 @@ export function ChannelForm({ project, channel, takenNames, onSaved }: Props) {
           </p>
         </div>
       )}
-      {saving.error && <Notice bad>{saving.error.message}</Notice>}
-      <div className="row">
-        {kind === "webhook" && !secret && (
-          <button type="button" className="button" onClick={() => setSecret(newSecret())}>
-            Replace the secret
-          </button>
-        )}
-        <button className="button primary push" disabled={saving.isPending}>
-          Save channel
-        </button>
-      </div>
-    </form>
+    </Form>
   );
 }

@@ -1,10 +1,10 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { CircleAlert, Pencil, Plus, Send, Trash2 } from "lucide-react";
+import { CircleAlert, Pencil, Send, Trash2 } from "lucide-react";
 import { useState } from "react";
 
 import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { IconButton } from "../../ui/buttons";
+import { AddButton, IconButton } from "../../ui/buttons";
 import { Ago } from "../../ui/figures";
 import { plural, sentenceCase } from "../../ui/format";
 import { Drawer } from "../../ui/overlays";
@@ -19,11 +19,7 @@ export function Channels({ project }: { project: string }) {
   const query = useQuery(channelsQuery(project));
   const [edited, setEdited] = useState<Channel | "new">();
   const close = () => setEdited(undefined);
-  const add = (
-    <button className="button compact push" onClick={() => setEdited("new")}>
-      <Plus /> New channel
-    </button>
-  );
+  const add = <AddButton onClick={() => setEdited("new")}>New channel</AddButton>;
   return (
     <Panel title="Channels" tools={add}>
       <Loaded query={query}>
@@ -47,12 +43,14 @@ export function Channels({ project }: { project: string }) {
       </Loaded>
       {edited && (
         <Drawer title={edited === "new" ? "New channel" : edited.name} onClose={close}>
-          <ChannelForm
-            project={project}
-            channel={edited === "new" ? undefined : edited}
-            takenNames={query.data?.map(({ name }) => name) ?? []}
-            onSaved={() => query.refetch().then(close)}
-          />
+          <div className="padded">
+            <ChannelForm
+              project={project}
+              channel={edited === "new" ? undefined : edited}
+              takenNames={query.data?.map(({ name }) => name) ?? []}
+              onSaved={() => query.refetch().then(close)}
+            />
+          </div>
         </Drawer>
       )}
     </Panel>

@@ -12,7 +12,7 @@ import { RangePicker } from "../../scope/RangePicker";
 import { useScope } from "../../scope/scope";
 import { compact, duration, type Format, moment, plural, usd } from "../../ui/format";
 import { useDebounced } from "../../ui/hooks";
-import { Notice, Skeleton } from "../../ui/states";
+import { Notice, Reason, Skeleton } from "../../ui/states";
 
 function measure(condition: Condition): { label: string; format: Format; limit?: number } {
   if (condition.kind === "threshold") return { ...ALERT_METRICS[condition.metric], limit: condition.value };
@@ -45,7 +45,11 @@ export function Preview({ project, condition, filter }: { project: string } & Ru
         </h3>
         <RangePicker />
       </header>
-      {error && <Notice>{error.message}</Notice>}
+      {error && (
+        <Notice>
+          <Reason error={error} />
+        </Notice>
+      )}
       {!data && !error && <Skeleton />}
       {data && (
         <div className={clsx("stack tight", isPlaceholderData && "stale")}>

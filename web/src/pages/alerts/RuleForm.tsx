@@ -6,9 +6,10 @@ import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { useScope } from "../../scope/scope";
 import { useUrl } from "../../scope/url";
-import { Notice } from "../../ui/states";
-import { TextField } from "../settings/fields";
-import { Checkbox, ConditionFields, suggestedName, thresholdOn } from "./conditions";
+import { Checkbox, TextField } from "../../ui/fields";
+import { refuseTaken, submitting } from "../../ui/Form";
+import { Refusal } from "../../ui/states";
+import { ConditionFields, suggestedName, thresholdOn } from "./conditions";
 import { Preview } from "./Preview";
 import { channelsQuery } from "./queries";
 
@@ -31,23 +32,16 @@ export function RuleForm({ project, alert, takenNames, onSaved }: Props) {
   const edit = (changes: Partial<Rule>) => setRule({ ...rule, ...changes });
   const saving = useMutation({
     mutationFn: async () => {
-      if (!alert && takenNames.includes(name)) throw new Error(`There is an alert named ${name} already.`);
+      if (!alert) refuseTaken(name, takenNames, "an alert");
       const params = { path: { project, name } };
       return body(api.PUT("/api/v1/projects/{project}/alerts/{name}", { params, body: rule }));
     },
     onSuccess: onSaved,
   });
   return (
-    // The preview stays outside the form, since its range picker has buttons and a form of its own.
+    // The preview stays outside the form, which the buttons of its range picker would submit.
     <div className="stack padded rule-form">
-      <form
-        id={form}
-        className="stack"
-        onSubmit={(event) => {
-          event.preventDefault();
-          saving.mutate();
-        }}
-      >
+      <form id={form} className="stack" onSubmit={submitting(saving.mutate)}>
         <ConditionFields condition={rule.condition} onChange={(condition) => edit({ condition })} />
         <TextField
           label="Only tasks that match"
@@ -61,7 +55,7 @@ export function RuleForm({ project, alert, takenNames, onSaved }: Props) {
         <TextField form={form} label="Name" maxLength={100} placeholder={name} value="" onChange={setTypedName} />
       )}
       <ChannelChoice project={project} chosen={rule.channels} onChange={(channels) => edit({ channels })} />
-      {saving.error && <Notice bad>{saving.error.message}</Notice>}
+      <Refusal error={saving.error} />
       <div className="row">
         <Checkbox label="Enabled" checked={rule.enabled ?? true} onChange={(enabled) => edit({ enabled })} />
         <button form={form} className="button primary push" disabled={saving.isPending}>

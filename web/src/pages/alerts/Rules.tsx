@@ -1,15 +1,15 @@
 import { useMutation, useQuery } from "@tanstack/react-query";
-import { Bell, BellOff, BellRing, Check, CircleAlert, CircleDashed, Pencil, Plus, Trash2 } from "lucide-react";
+import { Bell, BellOff, BellRing, Check, CircleAlert, CircleDashed, Pencil, Trash2 } from "lucide-react";
 
 import { alertsQuery } from "../../alerts/rules";
 import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { useUrl } from "../../scope/url";
-import { IconButton } from "../../ui/buttons";
+import { AddButton, IconButton } from "../../ui/buttons";
 import { Ago } from "../../ui/figures";
 import { Drawer } from "../../ui/overlays";
 import { Panel } from "../../ui/Panel";
-import { Empty, Loaded, Notice } from "../../ui/states";
+import { Empty, Loaded, Refusal } from "../../ui/states";
 import { REFRESH_MS } from "./queries";
 import { RuleForm } from "./RuleForm";
 
@@ -37,14 +37,14 @@ export function Rules({ project }: { project: string }) {
   });
   const edited = query.data?.find(({ name }) => name === params.get("edit"));
   const close = () => change({ new: undefined, edit: undefined }, { replace: true });
-  const add = (
-    <button className="button compact push" onClick={() => change({ new: "error_rate" })}>
-      <Plus /> New alert
-    </button>
-  );
+  const add = <AddButton onClick={() => change({ new: "error_rate" })}>New alert</AddButton>;
   return (
     <Panel title="Rules" tools={add}>
-      {removing.error && <Notice bad>{removing.error.message}</Notice>}
+      {removing.error && (
+        <div className="padded">
+          <Refusal error={removing.error} />
+        </div>
+      )}
       <Loaded query={query}>
         {(alerts) =>
           alerts.length === 0 ? (

@@ -1,7 +1,7 @@
 // The fields of each kind of alert rule, and what a new one starts from.
 import { ALERT_METRICS, type AlertMetric, type Condition } from "../../alerts/rules";
 import { timeZone } from "../../scope/range";
-import { ChoiceField, NumberField, TextField } from "../settings/fields";
+import { Checkbox, ChoiceField, NumberField, TextField } from "../../ui/fields";
 
 type Of<Kind> = Extract<Condition, { kind: Kind }>;
 
@@ -169,21 +169,5 @@ function RunningTaskFields({ condition, onChange }: Props<"running_task">) {
         />
       )}
     </>
-  );
-}
-
-export function Checkbox({
-  label,
-  checked,
-  onChange,
-}: {
-  label: string;
-  checked: boolean;
-  onChange: (checked: boolean) => void;
-}) {
-  return (
-    <label className="row tight">
-      <input type="checkbox" checked={checked} onChange={({ target }) => onChange(target.checked)} /> {label}
-    </label>
   );
 }

@@ -1,10 +1,9 @@
 import type { Schemas } from "../../api/types";
+import { SettingsForm, useDraft } from "../../settings/project";
+import { Checkbox, NumberField, Setting } from "../../ui/fields";
 import { decimal } from "../../ui/format";
 import { Notice } from "../../ui/states";
-import { NumberField, Setting } from "../settings/fields";
-import { SettingsForm, useDraft } from "../settings/project";
 import { RedactionFields } from "./RedactionFields";
-import { Toggle } from "./Toggle";
 
 const USUAL_SAMPLING = { keep_share: 0.1, after_hours: 24 };
 
@@ -21,9 +20,9 @@ export function DataForm({ project, saved }: { project: string; saved: Schemas["
         title="Content sampling"
         about="Frees the messages, inputs and outputs of most ordinary tasks. Every figure stays, so the metrics are still exact."
       >
-        <Toggle
+        <Checkbox
           label="Keep the content of only a share of ordinary tasks"
-          isOn={sampling != null}
+          checked={sampling != null}
           onChange={(isOn) => editRetention({ sampling: isOn ? USUAL_SAMPLING : null })}
         />
         {sampling && (

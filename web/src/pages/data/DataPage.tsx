@@ -1,10 +1,9 @@
-import "../settings/settings.css";
 import "./data.css";
 
 import { useRights } from "../../access/session";
 import { Page } from "../../app/Page";
+import { useProjectSettings } from "../../settings/project";
 import { Loaded } from "../../ui/states";
-import { useProjectSettings } from "../settings/project";
 import { DataForm } from "./DataForm";
 import { Deletion } from "./Deletion";
 import { Storage } from "./Storage";

@@ -4,9 +4,10 @@ import { useState } from "react";
 import { useNavigate } from "react-router";
 
 import { api, body } from "../../api/client";
+import { ConfirmDeletion } from "../../ui/ConfirmDeletion";
+import { Setting, TextField } from "../../ui/fields";
+import { submitting } from "../../ui/Form";
 import { plural } from "../../ui/format";
-import { Setting, TextField } from "../settings/fields";
-import { ConfirmDeletion } from "./Confirm";
 
 export function Deletion({ project }: { project: string }) {
   return (
@@ -35,13 +36,7 @@ function UserDeletion({ project }: { project: string }) {
       title="Delete a user's tasks"
       about="With their content and scores. Give the id as your agent sends it, also if it is stored as a pseudonym."
     >
-      <form
-        className="fields with-button"
-        onSubmit={(event) => {
-          event.preventDefault();
-          setAsking(true);
-        }}
-      >
+      <form className="fields with-button" onSubmit={submitting(() => setAsking(true))}>
         <TextField label="User id" required value={user} onChange={(typed) => setUser(typed.trim())} />
         <button className="button danger" disabled={!user}>
           <Trash2 /> Delete…

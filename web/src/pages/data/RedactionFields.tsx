@@ -3,10 +3,9 @@ import { useState } from "react";
 
 import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
+import { Checkbox, Field, ListField, Setting, TextField } from "../../ui/fields";
 import { useDebounced } from "../../ui/hooks";
-import { Notice } from "../../ui/states";
-import { Field, ListField, Setting, TextField } from "../settings/fields";
-import { Toggle } from "./Toggle";
+import { Refusal } from "../../ui/states";
 
 type Redaction = Schemas["Redaction"];
 
@@ -26,12 +25,12 @@ export function RedactionFields({ project, redaction, onChange }: Props) {
       about="Happens before anything is written, to what arrives from now on. Provider keys, bearer tokens and private keys are always removed."
     >
       <div className="stack tight">
-        <Toggle
+        <Checkbox
           label="E-mail addresses, each replaced by a pseudonym of its own"
-          isOn={redaction.emails}
+          checked={redaction.emails}
           onChange={(emails) => edit({ emails })}
         />
-        <Toggle label="Card numbers" isOn={redaction.cards} onChange={(cards) => edit({ cards })} />
+        <Checkbox label="Card numbers" checked={redaction.cards} onChange={(cards) => edit({ cards })} />
       </div>
       <ListField
         noun="pattern"
@@ -85,7 +84,7 @@ function Trial({ project, redaction }: Omit<Props, "onChange">) {
         />
       </Field>
       {error ? (
-        <Notice bad>{error.message}</Notice>
+        <Refusal error={error} />
       ) : (
         <Field label="Would be stored as">
           <output className="well redacted">

@@ -4,14 +4,13 @@ import { useState } from "react";
 
 import { api, apiUrl, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
+import { NumberField, Setting } from "../../ui/fields";
 import { Meter } from "../../ui/figures";
-import { decimal } from "../../ui/format";
-import { Loaded, Notice } from "../../ui/states";
-import { NumberField, Setting } from "../settings/fields";
+import { submitting } from "../../ui/Form";
+import { bytes } from "../../ui/format";
+import { Loaded, Notice, Refusal } from "../../ui/states";
 
 const GB = 1e9;
-
-const size = (bytes: number) => (bytes < GB ? `${decimal(bytes / 1e6)} MB` : `${decimal(bytes / GB)} GB`);
 
 export function Storage() {
   const storage = useQuery({
@@ -52,17 +51,11 @@ function Budget({ storage: { disk_bytes, disk_budget_bytes } }: { storage: Schem
   return (
     <>
       <p role="status">
-        <strong>{size(disk_bytes)}</strong> in use
-        <span className="soft">{disk_budget_bytes ? ` of ${size(disk_budget_bytes)}` : ", with no budget"}</span>
+        <strong>{bytes(disk_bytes)}</strong> in use
+        <span className="soft">{disk_budget_bytes ? ` of ${bytes(disk_budget_bytes)}` : ", with no budget"}</span>
       </p>
       {disk_budget_bytes != null && <Meter share={disk_bytes / disk_budget_bytes} tone="llm" />}
-      <form
-        className="fields with-button"
-        onSubmit={(event) => {
-          event.preventDefault();
-          saving.mutate();
-        }}
-      >
+      <form className="fields with-button" onSubmit={submitting(saving.mutate)}>
         <NumberField label="Budget (GB)" placeholder="None" min={0.001} unit={GB} value={budget} onChange={setBudget} />
         <button className="button" disabled={saving.isPending}>
           Save the budget
@@ -73,7 +66,7 @@ function Budget({ storage: { disk_bytes, disk_budget_bytes } }: { storage: Schem
           That is less than is in use. With this budget, the oldest tasks are deleted at once and for good.
         </Notice>
       )}
-      {saving.error && <Notice bad>{saving.error.message}</Notice>}
+      <Refusal error={saving.error} />
     </>
   );
 }

@@ -100,7 +100,7 @@ export default function IngestPage() {
           <>
             <Panel
               title="Clients"
-              tools={<span className="small faint">since the server started, {moment(since)}</span>}
+              tools={<span className="small faint">since {moment(since)}</span>}
             >
               {clients.length > 0 ? (
                 <DataTable label="Clients" rows={clients} columns={COLUMNS} />

@@ -1,10 +1,9 @@
-import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 
 import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { Notice } from "../../ui/states";
-import { ChoiceField, Field, NumberField, TextField } from "./fields";
+import { Checkbox, ChoiceField, Field, NumberField, TextField } from "../../ui/fields";
+import { Form, refuseTaken } from "../../ui/Form";
 
 type Judge = Schemas["Judge"];
 type Custom = Exclude<Judge["rubric"], string>["custom"];
@@ -31,24 +30,16 @@ export function JudgeForm({ project, info, takenNames, onSaved }: Props) {
     info?.judge ?? { url: "", model: "", rubric: "hallucination", sample_rate: 0.1, daily_cap_usd: 1 },
   );
   const edit = (changes: Partial<Judge>) => setJudge({ ...judge, ...changes });
-  const saving = useMutation({
-    mutationFn: async () => {
-      if (!info && takenNames.includes(name)) throw new Error(`There is a judge named ${name} already.`);
-      return body(
-        api.PUT("/api/v1/projects/{project}/judges/{name}", { params: { path: { project, name } }, body: judge }),
-      );
-    },
-    onSuccess: onSaved,
-  });
-  const { rubric } = judge;
+  async function save() {
+    if (!info) refuseTaken(name, takenNames, "a judge");
+    const params = { path: { project, name } };
+    await body(api.PUT("/api/v1/projects/{project}/judges/{name}", { params, body: judge }));
+    await onSaved();
+  }
+  const { rubric, enabled = true } = judge;
+  const onOrOff = <Checkbox label="Enabled" checked={enabled} onChange={(enabled) => edit({ enabled })} />;
   return (
-    <form
-      className="stack padded"
-      onSubmit={(event) => {
-        event.preventDefault();
-        saving.mutate();
-      }}
-    >
+    <Form action="Save judge" submit={save} beside={onOrOff}>
       {!info && (
         <TextField
           label="Name"
@@ -111,21 +102,7 @@ export function JudgeForm({ project, info, takenNames, onSaved }: Props) {
         value={judge.filter}
         onChange={(filter) => edit({ filter })}
       />
-      {saving.error && <Notice bad>{saving.error.message}</Notice>}
-      <div className="row">
-        <label className="row tight">
-          <input
-            type="checkbox"
-            checked={judge.enabled ?? true}
-            onChange={({ target }) => edit({ enabled: target.checked })}
-          />{" "}
-          Enabled
-        </label>
-        <button className="button primary push" disabled={saving.isPending}>
-          Save judge
-        </button>
-      </div>
-    </form>
+    </Form>
   );
 }
 

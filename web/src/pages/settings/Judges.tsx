@@ -7,11 +7,11 @@ import { api, body } from "../../api/client";
 import type { Schemas } from "../../api/types";
 import { useLinks } from "../../scope/scope";
 import { IconButton } from "../../ui/buttons";
+import { Setting } from "../../ui/fields";
 import { Ago, Meter } from "../../ui/figures";
 import { count, percent, plural, sentenceCase, usd } from "../../ui/format";
 import { Drawer } from "../../ui/overlays";
-import { Loaded, Notice } from "../../ui/states";
-import { Setting } from "./fields";
+import { Loaded, Refusal } from "../../ui/states";
 import { JudgeForm } from "./JudgeForm";
 
 type Info = Schemas["JudgeInfo"];
@@ -55,18 +55,20 @@ export function Judges({ project }: { project: string }) {
           ))
         }
       </Loaded>
-      {removing.error && <Notice bad>{removing.error.message}</Notice>}
+      <Refusal error={removing.error} />
       <button className="button" onClick={() => setEdited("new")}>
         <Plus /> Add a judge
       </button>
       {edited && (
         <Drawer title={edited === "new" ? "New judge" : edited.name} onClose={close}>
-          <JudgeForm
-            project={project}
-            info={edited === "new" ? undefined : edited}
-            takenNames={query.data?.map(({ name }) => name) ?? []}
-            onSaved={() => query.refetch().then(close)}
-          />
+          <div className="padded">
+            <JudgeForm
+              project={project}
+              info={edited === "new" ? undefined : edited}
+              takenNames={query.data?.map(({ name }) => name) ?? []}
+              onSaved={() => query.refetch().then(close)}
+            />
+          </div>
         </Drawer>
       )}
     </Setting>

@@ -3,9 +3,9 @@ import { Upload } from "lucide-react";
 
 import { useRights } from "../../access/session";
 import { api, body } from "../../api/client";
+import { Setting } from "../../ui/fields";
 import { plural } from "../../ui/format";
-import { Loaded, Notice } from "../../ui/states";
-import { Setting } from "./fields";
+import { Loaded, Refusal } from "../../ui/states";
 
 export function PriceFile() {
   const { isServerAdmin } = useRights();
@@ -60,7 +60,7 @@ export function PriceFile() {
           </>
         )}
       </Loaded>
-      {loading.error && <Notice bad>{loading.error.message}</Notice>}
+      <Refusal error={loading.error} />
     </Setting>
   );
 }

@@ -1,6 +1,6 @@
 import type { Schemas } from "../../api/types";
-import { ListField, NumberField, Setting, TextField } from "./fields";
-import { SettingsForm, useDraft } from "./project";
+import { SettingsForm, useDraft } from "../../settings/project";
+import { ListField, NumberField, Setting, TextField } from "../../ui/fields";
 
 type Settings = Schemas["ProjectSettings"];
 

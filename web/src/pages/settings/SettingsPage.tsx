@@ -1,11 +1,9 @@
-import "./settings.css";
-
 import { Needs } from "../../access/Needs";
 import { Page } from "../../app/Page";
+import { useProjectSettings } from "../../settings/project";
 import { Loaded } from "../../ui/states";
 import { Judges } from "./Judges";
 import { PriceFile } from "./PriceFile";
-import { useProjectSettings } from "./project";
 import { ProjectForm } from "./ProjectForm";
 
 export default function SettingsPage() {

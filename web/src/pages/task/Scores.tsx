@@ -8,8 +8,9 @@ import type { Schemas, Task } from "../../api/types";
 import { useDetail, useSelection } from "../../steps/detail";
 import { StepLinks } from "../../steps/StepLinks";
 import { Ago } from "../../ui/figures";
+import { submitting } from "../../ui/Form";
 import { decimal } from "../../ui/format";
-import { Notice } from "../../ui/states";
+import { Refusal } from "../../ui/states";
 
 function useScoring({ task_id, project }: Task) {
   const queries = useQueryClient();
@@ -80,10 +81,9 @@ export function ScoresView() {
         <Needs role="member">
           <form
             className="stack tight"
-            onSubmit={(event) => {
-              event.preventDefault();
-              scoring.mutate({ name: "comment", comment, step_id }, { onSuccess: () => setComment("") });
-            }}
+            onSubmit={submitting(() =>
+              scoring.mutate({ name: "comment", comment, step_id }, { onSuccess: () => setComment("") }),
+            )}
           >
             <textarea
               className="input"
@@ -93,7 +93,7 @@ export function ScoresView() {
               value={comment}
               onChange={({ target }) => setComment(target.value)}
             />
-            {scoring.error && <Notice bad>{scoring.error.message}</Notice>}
+            <Refusal error={scoring.error} />
             <button className="button primary push" disabled={!comment.trim() || scoring.isPending}>
               Add comment
             </button>

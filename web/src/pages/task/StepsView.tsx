@@ -8,6 +8,7 @@ import { hasFailed, isFramework, nextStep } from "../../steps/rows";
 import { StepTree } from "../../steps/StepTree";
 import { useTree } from "../../steps/tree";
 import { TimelineLegend } from "../../tasks/marks";
+import { Checkbox } from "../../ui/fields";
 import { count, plural } from "../../ui/format";
 import { useKeys } from "../../ui/keys";
 
@@ -33,7 +34,6 @@ export function StepsView({ matchIds }: { matchIds: ReadonlySet<string> }) {
   useKeys({
     j: () => move(1),
     k: () => move(-1),
-
     e: nextError,
     x: () => selectedId && fold(selectedId),
     f: switchFramework,
@@ -51,10 +51,13 @@ export function StepsView({ matchIds }: { matchIds: ReadonlySet<string> }) {
       />
       <footer className="row wrap small steps-foot">
         {task.is_agent && frameworkSpans > 0 && (
-          <label className="row tight soft">
-            <input type="checkbox" checked={showsFramework} onChange={switchFramework} />
-            Show {plural(frameworkSpans, "framework span")}
-          </label>
+          <span className="soft">
+            <Checkbox
+              label={`Show ${plural(frameworkSpans, "framework span")}`}
+              checked={showsFramework}
+              onChange={switchFramework}
+            />
+          </span>
         )}
         {errors > 0 && (
           <button className="button quiet compact" onClick={nextError}>

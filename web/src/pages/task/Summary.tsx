@@ -32,7 +32,11 @@ export function Summary() {
       <Link
         key={field}
         className="task-label clip"
-        to={field === "session" ? links.session(value) : links.page("/tasks", { filter: term(field, value) })}
+        to={
+          field === "session"
+            ? links.session(value, { project: task.project })
+            : links.page("/tasks", { filter: term(field, value) })
+        }
       >
         <span className="faint">{name}</span> {value}
       </Link>

@@ -2,19 +2,15 @@
 import { useMutation, useQuery, useQueryClient } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 
-import { Needs } from "../../access/Needs";
-import { api, body } from "../../api/client";
-import { settingsQuery } from "../../api/projects";
-import type { Schemas } from "../../api/types";
-import { useProjects, useScope } from "../../scope/scope";
+import { Needs } from "../access/Needs";
+import { api, body } from "../api/client";
+import { settingsQuery } from "../api/projects";
+import type { Schemas } from "../api/types";
+import { useOneProject } from "../scope/scope";
+import { submitting } from "../ui/Form";
+import { Reason } from "../ui/states";
 
 type Settings = Schemas["ProjectSettings"];
-
-/** The project in view, or the first real one while all are. */
-export function useOneProject(): string {
-  const firstReal = useProjects().find(({ simulated }) => !simulated)?.name;
-  return useScope().project ?? firstReal ?? "default";
-}
 
 /** A form keeps what it starts from, so this waits for settings that are fresh. */
 export function useProjectSettings() {
@@ -46,19 +42,12 @@ export function SettingsForm({
   children: ReactNode;
 }) {
   return (
-    <form
-      className="panel"
-      aria-label="Project settings"
-      onSubmit={(event) => {
-        event.preventDefault();
-        saving.mutate();
-      }}
-    >
+    <form className="panel" aria-label="Project settings" onSubmit={submitting(saving.mutate)}>
       <Needs role="admin">
         {children}
         <footer className="row settings-foot">
           <span className={saving.error ? "grow bad" : "grow soft"} role="status">
-            {saving.error?.message ?? (saving.isSuccess ? "Saved" : "")}
+            {saving.error ? <Reason error={saving.error} /> : saving.isSuccess && "Saved"}
           </span>
           <button className="button primary" disabled={saving.isPending}>
             Save settings

@@ -7,7 +7,7 @@ import { useRights } from "../../access/session";
 import { api, body } from "../../api/client";
 import type { Task } from "../../api/types";
 import { useLinks } from "../../scope/scope";
-import { ConfirmDeletion } from "./Confirm";
+import { ConfirmDeletion } from "../../ui/ConfirmDeletion";
 
 export function DeleteTask({ task: { task_id, project } }: { task: Task }) {
   const queries = useQueryClient();

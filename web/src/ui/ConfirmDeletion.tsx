@@ -1,12 +1,10 @@
-import "../settings/settings.css";
-import "./data.css";
-
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 
-import { Drawer } from "../../ui/overlays";
-import { Notice } from "../../ui/states";
-import { TextField } from "../settings/fields";
+import { TextField } from "./fields";
+import { submitting } from "./Form";
+import { Drawer } from "./overlays";
+import { Refusal } from "./states";
 
 interface Props {
   /** Says what is deleted, and is also the button's text. */
@@ -24,17 +22,11 @@ export function ConfirmDeletion({ title, phrase = "", remove, onClose, children 
   const deleting = useMutation({ mutationFn: remove, onSuccess: onClose });
   return (
     <Drawer title={title} onClose={onClose}>
-      <form
-        className="stack padded confirm"
-        onSubmit={(event) => {
-          event.preventDefault();
-          deleting.mutate();
-        }}
-      >
+      <form className="stack padded confirm" onSubmit={submitting(deleting.mutate)}>
         <p>{children}</p>
         <p className="soft">This cannot be undone. Earlier backups are not changed.</p>
         {phrase && <TextField label={`Type “${phrase}” to confirm`} value={typed} onChange={setTyped} />}
-        {deleting.error && <Notice bad>{deleting.error.message}</Notice>}
+        <Refusal error={deleting.error} />
         <button className="button danger" disabled={typed !== phrase || deleting.isPending}>
           {deleting.isPending ? "Deleting…" : title}
         </button>

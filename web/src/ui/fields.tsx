@@ -1,9 +1,9 @@
-// The fields of the settings forms. They keep their own text, so a half-typed number is left alone.
+// The fields of forms. They keep their own text, so a half-typed number is left alone.
 import { Plus, Trash2 } from "lucide-react";
 import { type ComponentProps, type ReactNode, useState } from "react";
 
-import type { Maybe } from "../../api/types";
-import { IconButton } from "../../ui/buttons";
+import type { Maybe } from "../api/types";
+import { IconButton } from "./buttons";
 
 type InputProps = Omit<ComponentProps<"input">, "value" | "onChange">;
 
@@ -81,6 +81,21 @@ export function ChoiceField<T extends string>({
         ))}
       </select>
     </Field>
+  );
+}
+
+interface CheckboxProps {
+  label: string;
+  checked: boolean | undefined;
+  onChange: (checked: boolean) => void;
+}
+
+export function Checkbox({ label, checked = false, onChange }: CheckboxProps) {
+  return (
+    <label className="row checkbox">
+      <input type="checkbox" checked={checked} onChange={({ target }) => onChange(target.checked)} />
+      {label}
+    </label>
   );
 }
 
