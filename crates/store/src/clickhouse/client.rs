@@ -97,7 +97,8 @@ impl Client {
 
     /// Waits however long it takes, which for a deletion can be long.
     pub(super) async fn execute(&self, statement: String) -> Result<()> {
-        send(self.request().body(statement)).await?.bytes().await.map(drop).map_err(unreachable)
+        // Or the failure of one server of a cluster would come after a status that says all is well.
+        send(self.request().query(&[("wait_end_of_query", 1)]).body(statement)).await?.bytes().await.map(drop).map_err(unreachable)
     }
 
     /// The rows become visible together. Inserting none does nothing.

@@ -60,8 +60,8 @@ async fn a_running_node_settles_what_a_killed_one_left() {
     let store = TestStore::new().await;
     store.send("t", small_task(0, 10)).await;
     let whole = store.summary("t").await;
-    store.run("TRUNCATE TABLE $db.tasks");
-    store.run("TRUNCATE TABLE $db.pending");
+    store.run("TRUNCATE TABLE $db.tasks$everywhere");
+    store.run("TRUNCATE TABLE $db.pending$everywhere");
     store.run("INSERT INTO $db.pending SELECT id_hash, chunk, false, now() - 60 FROM $db.records");
     let swept = async {
         while store.run("SELECT count() FROM $db.pending FINAL WHERE NOT is_settled") != "0" {
@@ -112,8 +112,9 @@ async fn nodes_may_start_together_but_not_on_tables_that_are_newer_or_of_another
     for opened in join_all([(); 4].map(|()| open(database.options()))).await {
         opened.unwrap();
     }
-    let refusal = open(ClickHouseOptions { cluster: Some("main".into()), ..database.options() }).await.unwrap_err();
-    assert!(refusal.to_string().contains("made without --clickhouse-cluster"), "{refusal}");
+    let cluster = database.options().cluster.xor(Some("main".into()));
+    let refusal = open(ClickHouseOptions { cluster, ..database.options() }).await.unwrap_err();
+    assert!(refusal.to_string().contains("--clickhouse-cluster; start every node that way"), "{refusal}");
 
     database.run("INSERT INTO $db.migrations (version) VALUES (99)");
     let refusal = open(database.options()).await.unwrap_err();

@@ -1,4 +1,5 @@
 //! A database of a test's own, on the ClickHouse that `WAKELINE_TEST_CLICKHOUSE` names.
+//! `WAKELINE_TEST_CLICKHOUSE_CLUSTER` may name a cluster there.
 
 use wakeline_store::ClickHouseOptions;
 
@@ -7,26 +8,31 @@ const TABLES: [&str; 5] = ["records", "pending", "tasks", "scores", "waiting_sco
 /// Dropped with the value.
 pub(crate) struct Database {
     server: String,
-    pub(crate) name: String,
+    name: String,
+    cluster: Option<String>,
 }
 
 impl Database {
     /// `None` if the suite is being run on the embedded store.
     pub(crate) fn if_configured() -> Option<Self> {
         let server = std::env::var("WAKELINE_TEST_CLICKHOUSE").ok()?.trim_end_matches('/').to_owned();
-        Some(Self { server, name: format!("test_{:x}", fastrand::u64(..)) })
+        let cluster = std::env::var("WAKELINE_TEST_CLICKHOUSE_CLUSTER").ok();
+        Some(Self { server, name: format!("test_{:x}", fastrand::u64(..)), cluster })
     }
 
     pub(crate) fn options(&self) -> ClickHouseOptions {
-        ClickHouseOptions { url: format!("{}/{}", self.server, self.name), cluster: None }
+        ClickHouseOptions { url: format!("{}/{}", self.server, self.name), cluster: self.cluster.clone() }
     }
 
-    /// `$db` stands for its name. A thread of its own lets it be called from any test, and from `drop`.
+    /// `$db` stands for its name, and `$everywhere` after a table's for that table on every server.
+    /// A thread of its own lets it be called from any test, and from `drop`.
     pub(crate) fn run(&self, statement: &str) -> String {
+        let everywhere = self.cluster.as_ref().map_or(String::new(), |cluster| format!("_local ON CLUSTER {cluster}"));
+        let statement = statement.replace("$db", &self.name).replace("$everywhere", &everywhere);
         let send = || {
             wakeline_store::install_tls_provider();
             let client = reqwest::blocking::Client::builder().no_proxy().timeout(None).build().unwrap();
-            let response = client.post(&self.server).body(statement.replace("$db", &self.name)).send().unwrap();
+            let response = client.post(&self.server).body(statement).send().unwrap();
             let (status, answer) = (response.status(), response.text().unwrap());
             assert!(status.is_success(), "{answer}");
             answer.trim_end().to_owned()
@@ -37,7 +43,7 @@ impl Database {
     /// Does now what ClickHouse does in its own time.
     pub(crate) fn merge_parts(&self) {
         for table in TABLES {
-            self.run(&format!("OPTIMIZE TABLE $db.{table} FINAL"));
+            self.run(&format!("OPTIMIZE TABLE $db.{table}$everywhere FINAL"));
         }
     }
 
@@ -52,7 +58,8 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            self.run("DROP DATABASE IF EXISTS $db SYNC");
+            let on_cluster = self.cluster.as_ref().map_or(String::new(), |cluster| format!("ON CLUSTER {cluster}"));
+            self.run(&format!("DROP DATABASE IF EXISTS $db {on_cluster} SYNC"));
         }
     }
 }
