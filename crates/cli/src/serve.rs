@@ -1,9 +1,11 @@
 //! `wakeline serve`.
 
 mod access;
+mod cluster;
+mod limits;
 
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tokio::net::TcpListener;
@@ -12,7 +14,7 @@ use wakeline_server::AppState;
 #[derive(clap::Args)]
 #[command(args_override_self = true)]
 pub(crate) struct Args {
-    /// The folder that holds everything recorded; created if need be
+    /// The folder that holds everything recorded; created if need be. A node of a cluster has none
     #[arg(long, env = "WAKELINE_DATA", default_value = "wakeline-data", value_name = "DIR")]
     data: PathBuf,
     /// Where to serve the web UI, the API and every HTTP ingest protocol; beyond loopback, it asks for a sign-in
@@ -31,6 +33,10 @@ pub(crate) struct Args {
     log: crate::logging::LogArgs,
     #[command(flatten)]
     access: access::Args,
+    #[command(flatten)]
+    cluster: cluster::Args,
+    #[command(flatten)]
+    limits: limits::Args,
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
@@ -44,15 +50,22 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
 }
 
 async fn serve(args: Args) -> anyhow::Result<()> {
-    let stop = stop_signal()?;
+    let mut stop = Box::pin(stop_signal()?);
     let tls = args.access.tls()?;
-    let state = AppState::open(&args.data, args.access.options(&[args.listen, args.grpc_listen])).await?;
+    let options = args.access.options(&[args.listen, args.grpc_listen])?;
+    let (state, folder) = match args.cluster.databases() {
+        None => (AppState::open(&args.data, options, args.limits.limits()).await?, Some(args.data.as_path())),
+        Some(databases) => tokio::select! {
+            joined = databases.join(options, args.limits.limits()) => (joined?, None),
+            () = &mut stop => return Ok(()),
+        },
+    };
     let (http, grpc) = (bind(args.listen, "--listen").await?, bind(args.grpc_listen, "--grpc-listen").await?);
-    access::hand_over(&state, &args.data).await?;
+    access::hand_over(&state, folder).await?;
     let scheme = if tls.is_some() { "https" } else { "http" };
     tracing::info!("web UI, API and HTTP ingest: {scheme}://{}", http.local_addr()?);
     tracing::info!("OTLP over gRPC: {scheme}://{}", grpc.local_addr()?);
-    tracing::info!("data: {}", args.data.display());
+    tracing::info!("data: {}", folder.map_or("in ClickHouse and PostgreSQL".into(), Path::to_string_lossy));
 
     wakeline_server::alerts::start(&state, args.alert_interval, format!("{scheme}://{}", http.local_addr()?).parse()?);
     if args.demo {
@@ -65,7 +78,10 @@ async fn serve(args: Args) -> anyhow::Result<()> {
         shutdown.cancel();
     });
     wakeline_server::serve(state.clone(), [http, grpc], tls).await?;
-    state.close().await.context("cannot seal the open tasks; they are safe in the journal")
+    state.close().await.context(match folder {
+        Some(_) => "cannot seal the open tasks; they are safe in the journal",
+        None => "cannot summarise the latest tasks; they are safe in ClickHouse, and another node will",
+    })
 }
 
 async fn bind(address: SocketAddr, flag: &str) -> anyhow::Result<TcpListener> {

@@ -22,23 +22,22 @@ use std::time::Duration;
 use axum::http::HeaderMap;
 use reqwest::Url;
 use serde::Serialize;
-use tokio::sync::watch;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use wakeline_model::{Project, Timestamp};
-use wakeline_store::{Documents, StoreError};
+use wakeline_store::{Documents, Mirror, Mirrored, StoreError};
 
 use self::caller::{Caller, Kind, Role};
+pub use self::credential::KEY_PREFIX;
 use self::credential::{Credential, Fingerprint};
 use self::directory::{Directory, Person};
 pub(crate) use self::layer::protect;
 pub use self::oidc::OidcOptions;
 pub(crate) use self::policy::describe;
-use self::throttle::Throttle;
 use crate::AppState;
 use crate::error::{ApiError, ApiResult, Code};
 
-const DOCUMENT: (&str, &str) = ("access", "");
+const DIRECTORY: &str = "access";
 const FIRST_ADMIN: &str = "admin";
 
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
@@ -53,6 +52,8 @@ pub struct AccessOptions {
     /// The address that people open, which may be a proxy's.
     pub public_url: Option<Url>,
     pub oidc: Option<OidcOptions>,
+    /// Without it, one is made that lasts as long as this process.
+    pub operator_key: Option<String>,
 }
 
 /// An account for all projects, made so that a server which asks for a sign-in has someone who can give one.
@@ -66,36 +67,42 @@ pub struct FirstAdmin {
 pub struct Access {
     pub(crate) options: AccessOptions,
     documents: Documents,
-    directory: watch::Sender<Arc<Directory>>,
-    /// Changes are made one at a time, so that memory and the database agree on the last.
-    changing: tokio::sync::Mutex<()>,
+    directory: Mirror<Directory>,
     operator_key: (String, Fingerprint),
-    throttle: parking_lot::Mutex<Throttle>,
     provider: oidc::Discovery,
+}
+
+impl Mirrored for Directory {
+    const KINDS: &'static [&'static str] = &[DIRECTORY];
+
+    async fn reload(&self, documents: &Documents) -> Result<Self, StoreError> {
+        Ok(documents.get(DIRECTORY, "").await?.unwrap_or_default())
+    }
 }
 
 impl Access {
     pub(crate) async fn load(documents: Documents, options: AccessOptions) -> Result<Self, StoreError> {
-        let directory = documents.get(DOCUMENT.0, DOCUMENT.1).await?.unwrap_or_default();
-        let (_, operator_key) = credential::new_key();
+        let operator_key = options.operator_key.clone().unwrap_or_else(|| credential::new_key().1);
         Ok(Self {
             options,
+            directory: Mirror::load(documents.clone()).await?,
             documents,
-            directory: watch::Sender::new(directory),
-            changing: tokio::sync::Mutex::default(),
             operator_key: (operator_key.clone(), Fingerprint::of(&operator_key)),
-            throttle: parking_lot::Mutex::default(),
             provider: oidc::Discovery::default(),
         })
     }
 
-    /// An admin key for all projects that lasts as long as this process, for whoever runs it.
+    pub(crate) async fn refresh(&self) -> Result<(), StoreError> {
+        self.directory.refresh().await.map(drop)
+    }
+
+    /// An admin key for all projects, for whoever runs the server.
     pub fn operator_key(&self) -> &str {
         &self.operator_key.0
     }
 
     /// Creates the first admin, if the server cannot be open and has none.
-    pub async fn prepare(self: &Arc<Self>) -> std::io::Result<Option<FirstAdmin>> {
+    pub async fn prepare(&self) -> std::io::Result<Option<FirstAdmin>> {
         if self.may_be_open() {
             return Ok(None);
         }
@@ -103,7 +110,7 @@ impl Access {
     }
 
     /// Its keys and its people go with it, or they would reach a later project of the same name.
-    pub(crate) async fn forget_project(self: &Arc<Self>, project: &Project) -> ApiResult<()> {
+    pub(crate) async fn forget_project(&self, project: &Project) -> ApiResult<()> {
         if self.is_open() {
             return Ok(());
         }
@@ -123,7 +130,7 @@ impl Access {
 
     /// Nothing asks for a key, and any key is accepted.
     pub(crate) fn is_open(&self) -> bool {
-        self.may_be_open() && self.directory.borrow().is_empty()
+        self.may_be_open() && self.directory().is_empty()
     }
 
     /// The one project of the key or the session in `headers`, if that counts.
@@ -138,7 +145,7 @@ impl Access {
     }
 
     fn directory(&self) -> Arc<Directory> {
-        self.directory.borrow().clone()
+        self.directory.get()
     }
 
     fn identify(&self, credential: &Credential) -> ApiResult<Caller> {
@@ -148,7 +155,7 @@ impl Access {
         if matches!(credential, Credential::Key(key) if *key == self.operator_key.1) {
             return Ok(Caller::server_admin(Kind::Key, "operator"));
         }
-        self.directory.borrow().find(credential, Timestamp::now()).ok_or_else(|| {
+        self.directory().find(credential, Timestamp::now()).ok_or_else(|| {
             let message = match credential {
                 Credential::Key(_) => "this API key is unknown or was revoked",
                 Credential::Session(_) => "the session has ended; sign in again",
@@ -161,39 +168,31 @@ impl Access {
 
     /// Returns once `credential` no longer stands for `caller`.
     async fn withdrawn(&self, credential: &Credential, caller: &Caller) {
-        let mut changes = self.directory.subscribe();
-        while self.identify(credential).is_ok_and(|now| now == *caller) {
+        let mut changes = self.documents.changes(Directory::KINDS);
+        while self.refresh().await.is_ok() && self.identify(credential).is_ok_and(|now| now == *caller) {
             // A session can also just run out.
             let _changed = tokio::time::timeout(Duration::from_secs(60), changes.changed()).await;
         }
     }
 
-    /// Applies all of `edit` or none of it. When this returns, the change is on disk and in force.
-    async fn change<T>(
-        self: &Arc<Self>,
-        edit: impl FnOnce(&mut Directory) -> ApiResult<T> + Send + 'static,
-    ) -> ApiResult<T>
-    where
-        T: Send + 'static,
-    {
-        let access = self.clone();
-        // A task of its own, so that a client which hangs up cannot leave memory behind the disk.
-        let changing = tokio::spawn(async move {
-            let _turn = access.changing.lock().await;
-            let mut directory = Directory::clone(&access.directory());
-            let answer = edit(&mut directory)?;
-            if !(directory.has_server_admin() || directory.is_empty() && access.may_be_open()) {
+    /// Applies all of `edit` or none of it. When this returns, the change is on disk, and in force for the next
+    /// request to any node.
+    async fn change<T>(&self, mut edit: impl FnMut(&mut Directory) -> ApiResult<T>) -> ApiResult<T> {
+        let checked = move |stored: &mut Option<Directory>| -> ApiResult<T> {
+            let directory = stored.get_or_insert_default();
+            let answer = edit(directory)?;
+            if !(directory.has_server_admin() || directory.is_empty() && self.may_be_open()) {
                 let message = "that would leave the server with no admin of all projects; add one first";
                 return Err(ApiError::new(Code::Conflict, message));
             }
-            access.documents.put(DOCUMENT.0, DOCUMENT.1, &directory).await?;
-            access.directory.send_replace(Arc::new(directory));
             Ok(answer)
-        });
-        changing.await?
+        };
+        let answer = self.documents.try_update(DIRECTORY, "", checked).await?;
+        self.refresh().await?;
+        Ok(answer)
     }
 
-    async fn ensure_admin(self: &Arc<Self>) -> ApiResult<Option<FirstAdmin>> {
+    async fn ensure_admin(&self) -> ApiResult<Option<FirstAdmin>> {
         if self.directory().has_server_admin() {
             return Ok(None);
         }
@@ -201,8 +200,8 @@ impl Access {
         let admin = Person::new(Role::Admin, None, proof, Timestamp::now());
         self.change(|directory| {
             Ok((!directory.has_server_admin()).then(|| {
-                directory.people.insert(FIRST_ADMIN.into(), admin);
-                FirstAdmin { name: FIRST_ADMIN.into(), one_time_password }
+                directory.people.insert(FIRST_ADMIN.into(), admin.clone());
+                FirstAdmin { name: FIRST_ADMIN.into(), one_time_password: one_time_password.clone() }
             }))
         })
         .await

@@ -2,48 +2,67 @@
 
 use std::time::Duration;
 
-use wakeline_model::{Project, Timestamp};
+use wakeline_model::{Project, Retention, Timestamp};
 use wakeline_store::query::{Scope, Selection};
 use wakeline_store::{Erase, StoreError, retention};
 
-use crate::AppState;
 use crate::alerts::{self, Quoting};
 use crate::error::ApiResult;
+use crate::{AppState, health, judges};
 
-const DISK_BUDGET_EVERY: Duration = Duration::from_secs(15);
-/// Each round may rewrite a segment for a few tasks, so it is not done more often.
-const RETENTION_EVERY: Duration = Duration::from_secs(300);
+/// How often the disk budget and retention are applied. A round of the second may rewrite a segment for a few tasks.
+const EVERY: [Duration; 2] = [Duration::from_secs(15), Duration::from_secs(300)];
+/// ClickHouse rewrites whole parts to erase from them.
+const EVERY_IN_A_CLUSTER: [Duration; 2] = [Duration::from_secs(180), Duration::from_secs(3600)];
+const RETRY_AFTER_OUTAGE: Duration = Duration::from_secs(15);
 
-/// Applies retention at the start, whenever a setting changes, and at intervals, until shutdown.
-pub(crate) async fn keep_retention(state: AppState) {
+/// Applies retention at the start, when a setting changes, and at intervals, until shutdown.
+pub(crate) async fn keep_retention(state: AppState) -> ApiResult<()> {
     let work = async {
-        let (mut retention, mut disk_budget) =
-            (tokio::time::interval(RETENTION_EVERY), tokio::time::interval(DISK_BUDGET_EVERY));
-        for timer in [&mut retention, &mut disk_budget] {
+        let [mut disk_budget, mut retention] = if state.is_node() { EVERY_IN_A_CLUSTER } else { EVERY }.map(|period| {
+            let mut timer = tokio::time::interval(period);
             timer.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        }
+            timer
+        });
+        let (mut changes, mut applied) = (state.settings.changes(), Vec::new());
         loop {
-            let with_retention = tokio::select! {
+            let is_due = tokio::select! {
                 _ = disk_budget.tick() => false,
                 _ = retention.tick() => true,
-                () = state.settings.changed() => true,
+                () = changes.changed() => !state.is_node(),
             };
+            let caught_up = state.catch_up().await;
+            let wanted = retention_settings(&state);
             // The budget goes first, since it may free the disk that the rest needs.
             let budget = keep_disk_budget(&state).await;
-            let rest = if with_retention { apply_retention(&state).await } else { Ok(()) };
+            let rest = match caught_up {
+                Ok(()) if is_due || wanted != applied => apply_retention(&state).await,
+                skipped => skipped,
+            };
+            applied = wanted;
             if let Err(error) = budget.and(rest) {
                 tracing::error!(error = &error as &dyn std::error::Error, "cannot apply retention, and will try again");
+                if matches!(error, StoreError::Unavailable { .. }) {
+                    retention.reset_after(RETRY_AFTER_OUTAGE);
+                }
             }
         }
     };
-    state.shutdown.run_until_cancelled(work).await;
+    state.shutdown.run_until_cancelled(work).await.unwrap_or(Ok(()))
+}
+
+/// Of the projects that let go of anything.
+fn retention_settings(state: &AppState) -> Vec<(Project, Retention)> {
+    let all = state.settings.all();
+    let each = all.iter().map(|(project, settings)| (project.clone(), settings.retention));
+    each.filter(|(_, retention)| *retention != Retention::default()).collect()
 }
 
 async fn apply_retention(state: &AppState) -> Result<(), StoreError> {
     retention::apply(&*state.store, &state.settings, Timestamp::now()).await?;
     alerts::unquote_expired(state).await?;
-    state.judges.drop_stale_errors(state, &Scope::All).await?;
-    state.settings.documents().scrub().await
+    judges::drop_stale_errors(state, &Scope::All).await?;
+    state.documents().scrub().await
 }
 
 async fn keep_disk_budget(state: &AppState) -> Result<(), StoreError> {
@@ -63,10 +82,10 @@ pub(crate) async fn forget_tasks(state: &AppState, selection: Selection) -> ApiR
     let forgetting = tokio::spawn(async move {
         let (scope, quoting) = (selection.scope.clone(), Quoting::of(&state, selection.clone()).await?);
         let deleted = state.store.erase(selection, Erase::Tasks, Timestamp::now()).await?;
-        state.judges.drop_prompts(&scope).await;
-        state.judges.drop_stale_errors(&state, &scope).await?;
+        judges::drop_prompts(&state, &scope).await?;
+        judges::drop_stale_errors(&state, &scope).await?;
         quoting.unquote(&state).await?;
-        state.settings.documents().scrub().await?;
+        state.documents().scrub().await?;
         Ok(deleted)
     });
     forgetting.await?
@@ -75,13 +94,13 @@ pub(crate) async fn forget_tasks(state: &AppState, selection: Selection) -> ApiR
 /// Deletes all that is kept of a project, and returns how many tasks it had.
 pub(crate) async fn forget_project(state: &AppState, project: &Project) -> ApiResult<u64> {
     state.access.forget_project(project).await?;
-    state.judges.forget_project(state, project).await?;
+    judges::forget_project(state, project).await?;
     let everything = Selection { scope: Scope::One(project.clone()), ..Selection::default() };
     let deleted = state.store.erase(everything, Erase::Tasks, Timestamp::now()).await?;
     crate::ingest::strays::forget_project(state, project).await?;
     alerts::forget(state, project).await?;
-    state.health.forget(project);
+    health::forget_project(state, project).await?;
     state.settings.remove(project, &*state.store).await?;
-    state.settings.documents().scrub().await?;
+    state.documents().scrub().await?;
     Ok(deleted)
 }

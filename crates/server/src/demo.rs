@@ -38,18 +38,18 @@ pub async fn start(state: &AppState) -> Result<(), StoreError> {
         for (name, rule) in rules.expect("the demo's alerts are valid") {
             alerts::set_rule(state, &Project::DEMO, &name, rule).await?;
         }
-        state.settings.set(&Project::DEMO, settings(), &*state.store).await?;
+        state.settings.create(&Project::DEMO, settings(), &*state.store).await?;
     }
-    let lanes = live::Lanes::load(state).await?;
-    let history = history::History::load(state, lanes.played_until()).await?;
-    let state = state.clone();
-    tokio::spawn(async move {
-        let playing = futures::future::try_join(lanes.play(&state, history.first_start), history.fill(&state));
-        if let Some(Err(error)) = state.shutdown.run_until_cancelled(playing).await {
-            tracing::error!("the demo has stopped: {error}");
-        }
+    state.run_on_one_node("demo", |state, _| async move {
+        state.shutdown.run_until_cancelled(play(&state)).await.unwrap_or(Ok(()))
     });
     Ok(())
+}
+
+async fn play(state: &AppState) -> ApiResult<()> {
+    let lanes = live::Lanes::load(state).await?;
+    let history = history::History::load(state, lanes.played_until()).await?;
+    futures::future::try_join(lanes.play(state, history.first_start), history.fill(state)).await.map(drop)
 }
 
 fn settings() -> ProjectSettings {
@@ -84,7 +84,7 @@ impl Delivery {
         let batch = decoding.await??;
         loop {
             match state.store.append(batch.clone()).await {
-                Err(StoreError::Overloaded) => tokio::time::sleep(RETRY_AFTER).await,
+                Err(StoreError::Overloaded | StoreError::Unavailable { .. }) => tokio::time::sleep(RETRY_AFTER).await,
                 stored => return Ok(stored?),
             }
         }

@@ -10,6 +10,7 @@ mod problem;
 mod prometheus;
 mod protocol;
 mod report;
+mod sharing;
 mod throttle;
 mod unknown_dialect;
 mod visit;
@@ -25,6 +26,7 @@ use self::clients::{Clients, Sender, Share};
 use self::meters::Meters;
 use self::problem::{Kind, Problem};
 use self::protocol::Protocol;
+pub(crate) use self::sharing::{forget_project, share};
 use self::throttle::Throttle;
 pub(crate) use self::visit::{Visit, watch};
 use crate::AppState;
@@ -33,23 +35,12 @@ pub(crate) fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new().routes(routes!(report::ingest_health)).routes(routes!(prometheus::prometheus_metrics))
 }
 
-/// Counts since this process started.
+/// What this process has seen.
+#[derive(Default)]
 pub(crate) struct Health {
-    since: Timestamp,
     clients: Mutex<Clients>,
     warnings: Mutex<Throttle>,
     meters: Meters,
-}
-
-impl Default for Health {
-    fn default() -> Self {
-        Self {
-            since: Timestamp::now(),
-            clients: Mutex::default(),
-            warnings: Mutex::default(),
-            meters: Meters::default(),
-        }
-    }
 }
 
 impl Health {
@@ -69,10 +60,6 @@ impl Health {
         let sender = Sender { protocol: Protocol::Unknown, user_agent: None };
         self.meters.count_refusal(sender.protocol, kind);
         self.add(None, &sender, Share::refusal(Problem::new(kind, message)));
-    }
-
-    pub(crate) fn forget(&self, project: &Project) {
-        self.clients.lock().forget(project);
     }
 
     fn add(&self, project: Option<Project>, sender: &Sender, share: Share) {

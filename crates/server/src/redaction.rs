@@ -12,35 +12,28 @@ use utoipa_axum::routes;
 use wakeline_ingest::redaction::{Redactor, Redactors, without_credentials};
 use wakeline_model::{Redaction, Text};
 use wakeline_store::conditions::AllSettings;
-use wakeline_store::{Documents, StoreError};
+use wakeline_store::{Documents, Kind, StoreError};
 
 use crate::AppState;
 use crate::error::{ApiError, ApiResult};
 use crate::extract::Json;
 
-const SECRET: (&str, &str) = ("pseudonym_secret", "");
+const SECRET: Kind = "pseudonym_secret";
 
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new().routes(routes!(try_redaction))
 }
 
 pub(crate) struct RedactionRules {
-    /// Made once for a data folder. Without it, nobody can tell whose a pseudonym is by guessing.
+    /// Made once for a data folder or a cluster. Without it, nobody can tell whose a pseudonym is by guessing.
     secret: [u8; 32],
     compiled: Mutex<(Arc<AllSettings>, Arc<Redactors>)>,
 }
 
 impl RedactionRules {
     pub(crate) async fn load(documents: &Documents) -> Result<Self, StoreError> {
-        let secret = match documents.get(SECRET.0, SECRET.1).await? {
-            Some(secret) => secret,
-            None => {
-                let secret =
-                    ring::rand::generate(&SystemRandom::new()).expect("the system has random numbers").expose();
-                documents.put(SECRET.0, SECRET.1, &secret).await?;
-                secret
-            }
-        };
+        let new = ring::rand::generate(&SystemRandom::new()).expect("the system has random numbers").expose();
+        let secret = documents.update(SECRET, "", |stored: &mut Option<[u8; 32]>| *stored.get_or_insert(new)).await?;
         Ok(Self { secret, compiled: Mutex::default() })
     }
 

@@ -1,88 +1,186 @@
-//! The settings database: small JSON documents that must survive a restart.
+//! The settings database: small JSON documents that must survive a restart, in SQLite or, for many nodes, PostgreSQL.
+//!
+//! Every operation is one statement, so a node that is paused or cut off holds no lock that others wait for.
+
+mod changes;
+mod database;
+mod lease;
+mod postgres;
+mod schema;
+mod sqlite;
 
 use std::path::Path;
-use std::time::Duration;
+use std::sync::Arc;
 
+use ring::digest::{Digest, SHA256, digest};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::SqlitePool;
-use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use tokio::sync::{Mutex, watch};
 use wakeline_model::codec::Damaged;
 
-use crate::{Folder, Result};
+use self::changes::Revisions;
+pub use self::changes::{Changes, Mirror, Mirrored};
+use self::database::Database;
+pub use self::lease::Lease;
+use self::postgres::Postgres;
+pub(crate) use self::sqlite::{copy_sqlite, open_sqlite, scrub_sqlite};
+use crate::{Folder, Result, StoreError};
 
-/// Documents are found by their kind and key. A write is on disk when it returns.
+/// What a set of documents has in common, such as `project`.
+pub type Kind = &'static str;
+
+/// Documents are found by their kind and key, which is any text. A write is on disk when it returns.
 #[derive(Clone)]
-pub struct Documents(SqlitePool);
+pub struct Documents(Arc<Shared>);
+
+struct Shared {
+    database: Database,
+    revisions: watch::Sender<Revisions>,
+    /// This node's updates take turns, so that they start over only for another node's.
+    updating: Mutex<()>,
+}
 
 impl Documents {
     pub async fn open(folder: &Folder) -> Result<Self> {
-        const SCHEMA: &str = "CREATE TABLE IF NOT EXISTS documents (
-            kind TEXT NOT NULL, key TEXT NOT NULL, json TEXT NOT NULL, PRIMARY KEY (kind, key))";
-        open_sqlite(&folder.settings_database(), SCHEMA).await.map(Self)
+        let open = async { Self::new(Database::Sqlite(open_sqlite(&folder.settings_database(), "").await?)).await };
+        open.await.map_err(crate::StoreError::in_database(crate::folder::SETTINGS_FILE))
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, kind: &str, key: &str) -> Result<Option<T>> {
-        let query = sqlx::query_scalar("SELECT json FROM documents WHERE kind = $1 AND key = $2").bind(kind).bind(key);
-        query.fetch_optional(&self.0).await?.map(from_json).transpose()
+    /// `url` names a PostgreSQL database, which any number of nodes may share.
+    pub async fn connect(url: &str) -> Result<Self> {
+        Self::new(Database::Postgres(Postgres::new(url)?)).await
     }
 
-    /// In order of their keys.
-    pub async fn list<T: DeserializeOwned>(&self, kind: &str) -> Result<Vec<(String, T)>> {
-        let query = sqlx::query_as("SELECT key, json FROM documents WHERE kind = $1 ORDER BY key").bind(kind);
-        query.fetch_all(&self.0).await?.into_iter().map(|(key, json)| Ok((key, from_json(json)?))).collect()
+    async fn new(database: Database) -> Result<Self> {
+        schema::migrate(&database).await?;
+        let documents =
+            Self(Arc::new(Shared { database, revisions: watch::Sender::default(), updating: Mutex::default() }));
+        documents.poll().await?;
+        Ok(documents)
     }
 
-    pub async fn put(&self, kind: &str, key: &str, document: &(impl Serialize + Sync)) -> Result<()> {
-        let upsert = "INSERT INTO documents VALUES ($1, $2, $3) ON CONFLICT (kind, key) DO UPDATE SET json = $3";
-        sqlx::query(upsert).bind(kind).bind(key).bind(to_json(document)).execute(&self.0).await?;
-        Ok(())
+    /// Whether there may be other nodes.
+    pub fn is_shared(&self) -> bool {
+        matches!(self.0.database, Database::Postgres(_))
     }
 
-    pub async fn delete(&self, kind: &str, key: &str) -> Result<()> {
-        sqlx::query("DELETE FROM documents WHERE kind = $1 AND key = $2").bind(kind).bind(key).execute(&self.0).await?;
-        Ok(())
+    pub async fn get<T: DeserializeOwned>(&self, kind: Kind, key: &str) -> Result<Option<T>> {
+        self.read(kind, key).await?.as_deref().map(parse).transpose()
     }
 
-    /// Leaves no trace on disk of the documents that have been deleted or replaced.
+    /// In order of their keys' bytes.
+    pub async fn list<T: DeserializeOwned>(&self, kind: Kind) -> Result<Vec<(String, T)>> {
+        let select = "SELECT key, json FROM wakeline_documents WHERE kind = $1 ORDER BY key";
+        let rows: Vec<(Vec<u8>, Vec<u8>)> = self.0.database.rows(select, kind, &[]).await?;
+        rows.into_iter().map(|(key, json)| Ok((text(key)?, parse(&json)?))).collect()
+    }
+
+    /// In no order.
+    pub async fn keys(&self, kind: Kind) -> Result<Vec<String>> {
+        let rows: Vec<(Vec<u8>,)> =
+            self.0.database.rows("SELECT key FROM wakeline_documents WHERE kind = $1", kind, &[]).await?;
+        rows.into_iter().map(|(key,)| text(key)).collect()
+    }
+
+    pub async fn put(&self, kind: Kind, key: &str, document: &(impl Serialize + Sync)) -> Result<()> {
+        let upsert = "INSERT INTO wakeline_documents VALUES ($1, $2, $3, $4)
+            ON CONFLICT (kind, id) DO UPDATE SET json = $4 RETURNING id";
+        self.write(upsert, kind, &[id(key).as_ref(), key.as_bytes(), to_json(document).as_bytes()]).await.map(drop)
+    }
+
+    /// Gives whether there was such a document.
+    pub async fn delete(&self, kind: Kind, key: &str) -> Result<bool> {
+        let delete = "DELETE FROM wakeline_documents WHERE kind = $1 AND id = $2 RETURNING id";
+        self.write(delete, kind, &[id(key).as_ref()]).await
+    }
+
+    /// Changes a document, and loses no change that is made to it meanwhile: `edit` is then given the newer one.
+    /// Nothing is written if it stays the same.
+    pub async fn update<T: Serialize + DeserializeOwned, R>(
+        &self,
+        kind: Kind,
+        key: &str,
+        mut edit: impl FnMut(&mut Option<T>) -> R,
+    ) -> Result<R> {
+        self.try_update(kind, key, move |document| Ok(edit(document))).await
+    }
+
+    /// Like [`Self::update`]. Nothing is written if `edit` fails.
+    pub async fn try_update<T: Serialize + DeserializeOwned, R, E: From<StoreError>>(
+        &self,
+        kind: Kind,
+        key: &str,
+        mut edit: impl FnMut(&mut Option<T>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        let _turn = self.0.updating.lock().await;
+        loop {
+            let before = self.read(kind, key).await?;
+            let mut document: Option<T> = before.as_deref().map(parse).transpose()?;
+            let answer = edit(&mut document)?;
+            let after = document.map(|document| to_json(&document).into_bytes());
+            if self.swap(kind, key, before, after).await? {
+                return Ok(answer);
+            }
+        }
+    }
+
+    /// Gives whether the document was still as `before`.
+    async fn swap(&self, kind: Kind, key: &str, before: Option<Vec<u8>>, after: Option<Vec<u8>>) -> Result<bool> {
+        let insert = "INSERT INTO wakeline_documents VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id";
+        let update = "UPDATE wakeline_documents SET json = $4 WHERE kind = $1 AND id = $2 AND json = $3 RETURNING id";
+        let delete = "DELETE FROM wakeline_documents WHERE kind = $1 AND id = $2 AND json = $3 RETURNING id";
+        let id = id(key);
+        match (before.as_deref(), after.as_deref()) {
+            (None, Some(new)) => self.write(insert, kind, &[id.as_ref(), key.as_bytes(), new]).await,
+            (Some(old), Some(new)) if old != new => self.write(update, kind, &[id.as_ref(), old, new]).await,
+            (Some(old), None) => self.write(delete, kind, &[id.as_ref(), old]).await,
+            _ => Ok(true),
+        }
+    }
+
+    async fn read(&self, kind: Kind, key: &str) -> Result<Option<Vec<u8>>> {
+        let select = "SELECT json FROM wakeline_documents WHERE kind = $1 AND id = $2";
+        let mut rows: Vec<(Vec<u8>,)> = self.0.database.rows(select, kind, &[id(key).as_ref()]).await?;
+        Ok(rows.pop().map(|(json,)| json))
+    }
+
+    /// Gives whether the statement touched a document.
+    async fn write(&self, statement: &'static str, kind: Kind, values: &[&[u8]]) -> Result<bool> {
+        let _counted = self.count_write(kind);
+        let touched: Vec<(Vec<u8>,)> = self.0.database.rows(statement, kind, values).await?;
+        Ok(!touched.is_empty())
+    }
+
+    /// Leaves no trace in the data folder of the documents that have been deleted or replaced.
     pub async fn scrub(&self) -> Result<()> {
-        scrub_sqlite(&self.0).await
+        match &self.0.database {
+            Database::Sqlite(pool) => scrub_sqlite(pool).await,
+            Database::Postgres(_) => Ok(()),
+        }
     }
 
     pub(crate) async fn copy_to(&self, path: &Path) -> Result<()> {
-        copy_sqlite(&self.0, path).await
+        match &self.0.database {
+            Database::Sqlite(pool) => copy_sqlite(pool, path).await,
+            Database::Postgres(_) => Err(StoreError::InvalidQuery("back PostgreSQL up with pg_dump".into())),
+        }
     }
 
+    /// Connections to PostgreSQL have nothing to finish, and one that is cut off must not hold up a shutdown.
     pub async fn close(&self) {
-        self.0.close().await;
+        if let Database::Sqlite(pool) = &self.0.database {
+            pool.close().await;
+        }
     }
 }
 
-/// One connection, on which every commit is synced, and what is deleted is overwritten and given back.
-pub(crate) async fn open_sqlite(path: &Path, schema: &'static str) -> Result<SqlitePool> {
-    let options = SqliteConnectOptions::new()
-        .filename(path)
-        .create_if_missing(true)
-        .auto_vacuum(SqliteAutoVacuum::Full)
-        .pragma("secure_delete", "ON")
-        .journal_mode(SqliteJournalMode::Wal)
-        .synchronous(SqliteSynchronous::Full);
-    let pool =
-        SqlitePoolOptions::new().max_connections(1).idle_timeout(None::<Duration>).max_lifetime(None::<Duration>);
-    let pool = pool.connect_with(options).await?;
-    sqlx::raw_sql(schema).execute(&pool).await?;
-    Ok(pool)
+/// A key may be too long for an index of PostgreSQL.
+fn id(key: &str) -> Digest {
+    digest(&SHA256, key.as_bytes())
 }
 
-/// The write-ahead log keeps old pages until it is emptied.
-pub(crate) async fn scrub_sqlite(pool: &SqlitePool) -> Result<()> {
-    sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(pool).await?;
-    Ok(())
-}
-
-pub(crate) async fn copy_sqlite(pool: &SqlitePool, path: &Path) -> Result<()> {
-    sqlx::query("VACUUM INTO $1").bind(path.to_string_lossy()).execute(pool).await?;
-    Ok(())
+fn text(bytes: Vec<u8>) -> Result<String> {
+    Ok(String::from_utf8(bytes).map_err(|_| Damaged)?)
 }
 
 pub(crate) fn to_json(document: &impl Serialize) -> String {
@@ -90,5 +188,9 @@ pub(crate) fn to_json(document: &impl Serialize) -> String {
 }
 
 pub(crate) fn from_json<T: DeserializeOwned>(json: String) -> Result<T> {
-    Ok(serde_json::from_str(&json).map_err(|_| Damaged)?)
+    parse(json.as_bytes())
+}
+
+fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
+    Ok(serde_json::from_slice(json).map_err(|_| Damaged)?)
 }

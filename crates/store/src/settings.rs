@@ -2,28 +2,26 @@
 
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-use tokio::sync::Notify;
+use parking_lot::Mutex;
 use wakeline_analysis::PriceList;
 use wakeline_model::{Project, ProjectSettings};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::conditions::AllSettings;
-use crate::{Documents, Result, RuleBook, Store, StoreError};
+use crate::{Changes, Documents, Kind, Mirror, Mirrored, Result, RuleBook, Store, StoreError};
 
-const PROJECTS: &str = "project";
-const DISK_BUDGET: (&str, &str) = ("disk_budget", "");
-const PRICE_FILE: (&str, &str) = ("prices", "");
+const PROJECTS: Kind = "project";
+const DISK_BUDGET: Kind = "disk_budget";
+const PRICE_FILE: Kind = "prices";
 
 pub struct Settings {
     documents: Documents,
-    current: RwLock<Current>,
-    /// Changes are made one at a time, so that memory, the database and the store agree on the last.
-    changing: tokio::sync::Mutex<()>,
-    changed: Notify,
+    current: Mirror<Current>,
+    /// The rules that the store has.
+    in_force: Mutex<Arc<RuleBook>>,
 }
 
-#[derive(Clone)]
+#[derive(Default)]
 struct Current {
     projects: Arc<AllSettings>,
     prices: Prices,
@@ -38,28 +36,50 @@ struct Prices {
 }
 
 impl Prices {
-    fn read(file: Option<&str>) -> Result<Self> {
-        let Some(json) = file else { return Ok(Self::default()) };
-        let list = PriceList::from_json(json).map_err(|error| StoreError::InvalidQuery(error.to_string()))?;
-        Ok(Self { list, fingerprint: xxh3_64(json.as_bytes()) })
+    async fn read(json: String) -> Result<Self> {
+        let fingerprint = xxh3_64(json.as_bytes());
+        let read = move || PriceList::from_json(&json).map_err(|error| StoreError::InvalidQuery(error.to_string()));
+        Ok(Self { list: tokio::task::spawn_blocking(read).await??, fingerprint })
     }
 }
 
-impl Current {
-    fn new(projects: AllSettings, prices: Prices) -> Self {
+impl Mirrored for Current {
+    const KINDS: &'static [Kind] = &[PROJECTS, PRICE_FILE];
+
+    async fn reload(&self, documents: &Documents) -> Result<Self> {
+        let prices = match documents.get::<String>(PRICE_FILE, "").await? {
+            None => Prices::default(),
+            Some(json) if xxh3_64(json.as_bytes()) == self.prices.fingerprint => self.prices.clone(),
+            Some(json) => Prices::read(json).await?,
+        };
+        let stored = documents.list::<ProjectSettings>(PROJECTS).await?;
+        let projects: AllSettings = stored.into_iter().map(|(name, own)| (name.as_str().into(), own)).collect();
         let summaries = projects.iter().map(|(project, settings)| (project, &settings.summary));
         let rules = Arc::new(RuleBook::new(&prices.list, prices.fingerprint, summaries));
-        Self { projects: Arc::new(projects), prices, rules }
+        Ok(Self { projects: Arc::new(projects), prices, rules })
     }
 }
 
 impl Settings {
+    /// The store is then opened with [`Self::rules`].
     pub async fn load(documents: Documents) -> Result<Self> {
-        let projects =
-            documents.list(PROJECTS).await?.into_iter().map(|(name, settings)| (name.as_str().into(), settings));
-        let prices = Prices::read(documents.get::<String>(PRICE_FILE.0, PRICE_FILE.1).await?.as_deref())?;
-        let current = RwLock::new(Current::new(projects.collect(), prices));
-        Ok(Self { documents, current, changing: tokio::sync::Mutex::default(), changed: Notify::new() })
+        let current = Mirror::<Current>::load(documents.clone()).await?;
+        let in_force = Mutex::new(current.get().rules.clone());
+        Ok(Self { documents, current, in_force })
+    }
+
+    /// Takes up every change that was made before the call, on any node. If one bears on summaries, `store` starts
+    /// to redo them.
+    pub async fn catch_up(&self, store: &dyn Store) -> Result<()> {
+        self.documents.poll().await?;
+        self.current.refresh().await?;
+        let mut in_force = self.in_force.lock();
+        let rules = self.rules();
+        if !Arc::ptr_eq(&*in_force, &rules) {
+            store.set_rules(rules.clone());
+            *in_force = rules;
+        }
+        Ok(())
     }
 
     pub fn documents(&self) -> &Documents {
@@ -67,77 +87,64 @@ impl Settings {
     }
 
     pub fn all(&self) -> Arc<AllSettings> {
-        self.current.read().projects.clone()
+        self.current.get().projects.clone()
     }
 
     /// The defaults, if the project has set nothing.
     pub fn of(&self, project: &Project) -> ProjectSettings {
-        self.current.read().projects.get(project).cloned().unwrap_or_default()
+        self.current.get().projects.get(project).cloned().unwrap_or_default()
     }
 
     pub fn rules(&self) -> Arc<RuleBook> {
-        self.current.read().rules.clone()
+        self.current.get().rules.clone()
     }
 
     /// The most that the store may take on disk, in bytes.
     pub async fn disk_budget(&self) -> Result<Option<u64>> {
-        Ok(self.documents.get(DISK_BUDGET.0, DISK_BUDGET.1).await?.flatten())
+        Ok(self.documents.get(DISK_BUDGET, "").await?.flatten())
     }
 
     pub async fn set_disk_budget(&self, bytes: Option<u64>) -> Result<()> {
-        self.documents.put(DISK_BUDGET.0, DISK_BUDGET.1, &bytes).await?;
-        self.changed.notify_one();
-        Ok(())
+        self.documents.put(DISK_BUDGET, "", &bytes).await
     }
 
     pub fn has_price_file(&self) -> bool {
-        self.current.read().prices.fingerprint != 0
+        self.current.get().prices.fingerprint != 0
     }
 
-    /// If the change bears on summaries, `store` starts to redo the project's.
     pub async fn set(&self, project: &Project, settings: ProjectSettings, store: &dyn Store) -> Result<()> {
         settings.check().map_err(StoreError::InvalidQuery)?;
-        let _turn = self.changing.lock().await;
         self.documents.put(PROJECTS, project, &settings).await?;
-        self.change_projects(|projects| drop(projects.insert(project.clone(), settings)), store);
-        Ok(())
+        self.catch_up(store).await
+    }
+
+    /// A project that has settings keeps them.
+    pub async fn create(&self, project: &Project, settings: ProjectSettings, store: &dyn Store) -> Result<()> {
+        let create = |stored: &mut Option<ProjectSettings>| {
+            stored.get_or_insert_with(|| settings.clone());
+        };
+        self.documents.update(PROJECTS, project, create).await?;
+        self.catch_up(store).await
     }
 
     pub async fn remove(&self, project: &Project, store: &dyn Store) -> Result<()> {
-        let _turn = self.changing.lock().await;
         self.documents.delete(PROJECTS, project).await?;
-        self.change_projects(|projects| drop(projects.remove(project)), store);
-        Ok(())
-    }
-
-    fn change_projects(&self, change: impl FnOnce(&mut AllSettings), store: &dyn Store) {
-        let Current { projects, prices, .. } = self.current.read().clone();
-        let mut projects = Arc::unwrap_or_clone(projects);
-        change(&mut projects);
-        self.adopt(Current::new(projects, prices), store);
+        self.catch_up(store).await
     }
 
     /// Replaces the bundled prices with a `genai-prices` data file, or goes back to them.
     pub async fn set_price_file(&self, json: Option<String>, store: &dyn Store) -> Result<()> {
-        let (prices, json) = tokio::task::spawn_blocking(|| (Prices::read(json.as_deref()), json)).await?;
-        let prices = prices?;
-        let _turn = self.changing.lock().await;
-        match json {
-            Some(json) => self.documents.put(PRICE_FILE.0, PRICE_FILE.1, &json).await?,
-            None => self.documents.delete(PRICE_FILE.0, PRICE_FILE.1).await?,
+        if let Some(json) = json {
+            Prices::read(json.clone()).await?;
+            self.documents.put(PRICE_FILE, "", &json).await?;
+        } else {
+            self.documents.delete(PRICE_FILE, "").await?;
         }
-        self.adopt(Current::new(Arc::unwrap_or_clone(self.all()), prices), store);
-        Ok(())
+        self.catch_up(store).await
     }
 
-    fn adopt(&self, current: Current, store: &dyn Store) {
-        store.set_rules(current.rules.clone());
-        *self.current.write() = current;
-        self.changed.notify_one();
-    }
-
-    /// Returns once a setting has changed since it last returned. For one waiter.
-    pub async fn changed(&self) {
-        self.changed.notified().await;
+    /// Of the projects' settings and the disk budget.
+    pub fn changes(&self) -> Changes {
+        self.documents.changes(&[PROJECTS, DISK_BUDGET])
     }
 }

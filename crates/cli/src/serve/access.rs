@@ -6,9 +6,11 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use reqwest::Url;
-use wakeline_server::{AccessOptions, AppState, FirstAdmin, OidcOptions, Tls, is_loopback};
+use wakeline_server::{AccessOptions, AppState, FirstAdmin, KEY_PREFIX, OidcOptions, Tls, is_loopback};
 
 use crate::client::OPERATOR_KEY_FILE;
+
+const MIN_RANDOM_CHARS: usize = 32;
 
 #[derive(clap::Args)]
 #[group(id = "access")]
@@ -17,6 +19,9 @@ pub(super) struct Args {
     /// The address that people open, such as a proxy's; with it, the server always asks for a sign-in
     #[arg(long, env = "WAKELINE_PUBLIC_URL", value_parser = origin, value_name = "URL")]
     public_url: Option<Url>,
+    /// An admin key for all projects, in place of the one that each start makes in the data folder
+    #[arg(long, env = "WAKELINE_OPERATOR_KEY", hide_env_values = true, value_name = "KEY")]
+    operator_key: Option<String>,
     /// A PEM certificate chain, to serve TLS on both ports
     #[arg(long, env = "WAKELINE_TLS_CERT", requires = "tls_key", value_name = "FILE")]
     tls_cert: Option<PathBuf>,
@@ -69,7 +74,15 @@ impl Args {
         Ok(files.map(|(chain, key)| Tls::from_files(chain, key)).transpose()?)
     }
 
-    pub(super) fn options(&self, listening: &[SocketAddr]) -> AccessOptions {
+    pub(super) fn options(&self, listening: &[SocketAddr]) -> anyhow::Result<AccessOptions> {
+        // Not by a value parser, whose refusal would repeat the key.
+        let is_strong = |rest: &str| rest.len() >= MIN_RANDOM_CHARS && rest.bytes().all(|byte| byte.is_ascii_graphic());
+        let operator_key = self.operator_key.clone().filter(|key| !key.is_empty());
+        anyhow::ensure!(
+            operator_key.as_ref().is_none_or(|key| key.strip_prefix(KEY_PREFIX).is_some_and(is_strong)),
+            "--operator-key must be {KEY_PREFIX} and at least {MIN_RANDOM_CHARS} random characters, \
+             as from `openssl rand -hex 24`"
+        );
         let oidc = self.oidc_issuer.clone().zip(self.oidc_client_id.clone()).map(|(issuer, client_id)| OidcOptions {
             issuer,
             client_id,
@@ -82,30 +95,34 @@ impl Args {
             has_tls: self.tls_cert.is_some(),
             public_url: self.public_url.clone(),
             oidc,
+            operator_key,
         };
         if options.listens_beyond_loopback && !options.has_tls && options.public_url.is_none() {
             tracing::warn!(
                 "keys and passwords will cross the network in the clear; give --tls-cert, or use a TLS proxy"
             );
         }
-        options
+        Ok(options)
     }
 }
 
 /// Gives whoever runs the server their ways in.
-pub(super) async fn hand_over(state: &AppState, data: &Path) -> anyhow::Result<()> {
-    let path = data.join(OPERATOR_KEY_FILE);
-    // A full disk must not stop the start, since deleting is its cure.
-    if let Err(error) = write_private(&path, state.access.operator_key()) {
-        tracing::warn!("cannot write {}: {error}", path.display());
-    }
+pub(super) async fn hand_over(state: &AppState, folder: Option<&Path>) -> anyhow::Result<()> {
+    let advice = match folder.map(|folder| folder.join(OPERATOR_KEY_FILE)) {
+        Some(path) => {
+            // A full disk must not stop the start, since deleting is its cure.
+            if let Err(error) = write_private(&path, state.access.operator_key()) {
+                tracing::warn!("cannot write {}: {error}", path.display());
+            }
+            format!("For commands on this machine, set WAKELINE_API_KEY to the key in {}.", path.display())
+        }
+        None => "For commands, set WAKELINE_API_KEY to the key that the nodes have as WAKELINE_OPERATOR_KEY.".into(),
+    };
     if let Some(FirstAdmin { name, one_time_password }) = state.access.prepare().await? {
         // Not by the log, whose filter could hide it.
         eprintln!(
             "\nThis server asks for a sign-in. Here is its first admin, shown only this once:\n\n  \
-             user: {name}\n  one-time password: {one_time_password}\n\n\
-             For commands on this machine, set WAKELINE_API_KEY to the key in {}.\n",
-            path.display()
+             user: {name}\n  one-time password: {one_time_password}\n\n{advice}\n"
         );
     }
     Ok(())

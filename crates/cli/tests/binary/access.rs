@@ -5,7 +5,7 @@ mod isolation;
 mod keys;
 mod people;
 mod routes;
-mod single_sign_on;
+pub(crate) mod single_sign_on;
 mod tls;
 
 use reqwest::Method;
@@ -14,15 +14,15 @@ use serde_json::{Value, json};
 
 use crate::harness::Server;
 
-const PASSWORD: &str = "correct horse battery";
+pub(crate) const PASSWORD: &str = "correct horse battery";
 const GRPC_TRACES: &str = "/opentelemetry.proto.collector.trace.v1.TraceService/Export";
 
 /// Someone who sends one header with each request.
 #[derive(Clone)]
-struct Actor(&'static str, String);
+pub(crate) struct Actor(&'static str, pub(crate) String);
 
 impl Actor {
-    fn nobody() -> Self {
+    pub(crate) fn nobody() -> Self {
         Self("user-agent", "test".into())
     }
 
@@ -30,12 +30,12 @@ impl Actor {
         Self("x-api-key", key.into())
     }
 
-    fn operator(server: &Server) -> Self {
-        Self::with_key(&operator_key(server))
+    pub(crate) fn operator(server: &Server) -> Self {
+        Self::with_key(&server.operator_key())
     }
 
     /// The browser to which `response` gave the cookie of this name.
-    fn with_cookie(response: &Response, name: &str) -> Self {
+    pub(crate) fn with_cookie(response: &Response, name: &str) -> Self {
         Self("cookie", cookie(response, name).expect("a cookie").split(';').next().unwrap().into())
     }
 
@@ -43,11 +43,11 @@ impl Actor {
         Self::with_cookie(&sign_in(server, name, password).send().unwrap(), "wakeline_session")
     }
 
-    fn request(&self, server: &Server, method: Method, path: &str) -> RequestBuilder {
+    pub(crate) fn request(&self, server: &Server, method: Method, path: &str) -> RequestBuilder {
         server.request(method, path).header(self.0, &self.1)
     }
 
-    fn get(&self, server: &Server, path: &str) -> Value {
+    pub(crate) fn get(&self, server: &Server, path: &str) -> Value {
         Server::ok(self.request(server, Method::GET, path))
     }
 
@@ -57,12 +57,12 @@ impl Actor {
         answer
     }
 
-    fn status(&self, server: &Server, method: Method, path: &str, body: &Value) -> u16 {
+    pub(crate) fn status(&self, server: &Server, method: Method, path: &str, body: &Value) -> u16 {
         status(self.request(server, method, path).json(body))
     }
 
     /// The status of a plain read.
-    fn reads(&self, server: &Server) -> u16 {
+    pub(crate) fn reads(&self, server: &Server) -> u16 {
         status(self.request(server, Method::GET, "/api/v1/tasks"))
     }
 
@@ -71,7 +71,7 @@ impl Actor {
     }
 }
 
-fn status(request: RequestBuilder) -> u16 {
+pub(crate) fn status(request: RequestBuilder) -> u16 {
     request.send().unwrap().status().as_u16()
 }
 
@@ -80,21 +80,17 @@ fn cookie<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
     lines.find(|line| line.starts_with(&format!("{name}=")))
 }
 
-fn operator_key(server: &Server) -> String {
-    std::fs::read_to_string(server.data().join("operator.key")).unwrap().trim().to_owned()
-}
-
-fn sign_in(server: &Server, name: &str, password: &str) -> RequestBuilder {
+pub(crate) fn sign_in(server: &Server, name: &str, password: &str) -> RequestBuilder {
     server.request(Method::POST, "/api/v1/auth/session").json(&json!({"name": name, "password": password}))
 }
 
 /// With no `project`, it is for all.
-fn new_key(server: &Server, role: &str, project: Option<&str>) -> Actor {
+pub(crate) fn new_key(server: &Server, role: &str, project: Option<&str>) -> Actor {
     let new = json!({"name": "test", "role": role, "project": project, "all_projects": project.is_none()});
     Actor::with_key(Actor::operator(server).post(server, "/api/v1/keys", &new)["secret"].as_str().unwrap())
 }
 
-fn new_person(server: &Server, name: &str, role: &str, project: Option<&str>) -> Actor {
+pub(crate) fn new_person(server: &Server, name: &str, role: &str, project: Option<&str>) -> Actor {
     let new = json!({"name": name, "role": role, "project": project, "password": PASSWORD});
     Actor::operator(server).post(server, "/api/v1/users", &new);
     Actor::signed_in(server, name, PASSWORD)
@@ -107,13 +103,6 @@ fn output_of(server: &Server, key: &str, arguments: &[&str]) -> String {
     String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
 }
 
-fn one_time_password(printed: &str) -> &str {
+pub(crate) fn one_time_password(printed: &str) -> &str {
     printed.split_once("one-time password: ").unwrap().1.lines().next().unwrap()
-}
-
-/// Whether any file directly in the data folder has `secret` in it.
-fn is_stored(server: &Server, secret: &str) -> bool {
-    let mut files =
-        std::fs::read_dir(server.data()).unwrap().filter_map(|file| std::fs::read(file.unwrap().path()).ok());
-    files.any(|bytes| memchr::memmem::find(&bytes, secret.as_bytes()).is_some())
 }

@@ -11,8 +11,8 @@ use self::receiver::Receiver;
 use crate::harness::{Server, eventually};
 use crate::spans::{failed, just_now, small_task};
 
-const PROJECT: &str = "/api/v1/projects/default";
-const QUICK: [&str; 2] = ["--alert-interval", "100ms"];
+pub(crate) const PROJECT: &str = "/api/v1/projects/default";
+pub(crate) const QUICK: [&str; 2] = ["--alert-interval", "100ms"];
 const KEY: &[u8] = b"twenty-four bytes of key";
 const SECRET: &str = "whsec_dHdlbnR5LWZvdXIgYnl0ZXMgb2Yga2V5";
 
@@ -23,23 +23,23 @@ fn start(status: u16) -> (Server, Receiver) {
     (server, receiver)
 }
 
-fn webhook(server: &Server, name: &str, status: u16) -> Receiver {
+pub(crate) fn webhook(server: &Server, name: &str, status: u16) -> Receiver {
     let receiver = Receiver::start(status);
     server
         .put(&format!("{PROJECT}/channels/{name}"), &json!({"kind": "webhook", "url": receiver.url, "secret": SECRET}));
     receiver
 }
 
-fn set(server: &Server, name: &str, condition: Value) {
+pub(crate) fn set(server: &Server, name: &str, condition: Value) {
     server.put(&format!("{PROJECT}/alerts/{name}"), &json!({ "condition": condition }));
 }
 
-fn errors_above(value: f64) -> Value {
+pub(crate) fn errors_above(value: f64) -> Value {
     json!({"kind": "threshold", "metric": "error_rate", "direction": "above", "value": value})
 }
 
 /// The rule's status, from a check that began after this call.
-fn status(server: &Server, name: &str) -> String {
+pub(crate) fn status(server: &Server, name: &str) -> String {
     let now = jiff::Timestamp::now();
     eventually("a check", || {
         let alert = server.get(&format!("{PROJECT}/alerts/{name}"));
@@ -49,7 +49,7 @@ fn status(server: &Server, name: &str) -> String {
 }
 
 /// The events and the rules' names, oldest first, once no notice waits.
-fn settled_history(server: &Server) -> Vec<String> {
+pub(crate) fn settled_history(server: &Server) -> Vec<String> {
     eventually("every notice to be dealt with", || {
         let history = server.get(&format!("{PROJECT}/alert-history"));
         let line =
@@ -70,6 +70,6 @@ fn send_good(server: &Server, task: u64) {
     server.export(&just_now(small_task(task, "Count the hits")));
 }
 
-fn send_failing(server: &Server, task: u64, error: &str) {
+pub(crate) fn send_failing(server: &Server, task: u64, error: &str) {
     server.export(&just_now(failing_task(task, error)));
 }

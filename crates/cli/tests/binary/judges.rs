@@ -1,6 +1,6 @@
 //! Online judges, against a mock endpoint.
 
-mod mock;
+pub(crate) mod mock;
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
@@ -14,18 +14,18 @@ use self::mock::{Mock, says, yes};
 use crate::harness::{Server, eventually};
 use crate::spans::{small_task, step_id, task_id};
 
-const JUDGES: &str = "/api/v1/projects/default/judges";
+pub(crate) const JUDGES: &str = "/api/v1/projects/default/judges";
 const KEY: &str = "judge-key-0123456789";
 
 /// A judge of every task, with `changes`.
-fn judge(mock: &Mock, changes: Value) -> Value {
+pub(crate) fn judge(mock: &Mock, changes: Value) -> Value {
     let mut judge =
         json!({"url": mock.url, "model": "gpt-4o-mini", "rubric": "goal_met", "sample_rate": 1, "delay_seconds": 2});
     judge.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     judge
 }
 
-fn set(server: &Server, name: &str, judge: &Value) -> Value {
+pub(crate) fn set(server: &Server, name: &str, judge: &Value) -> Value {
     server.put(&format!("{JUDGES}/{name}"), judge)
 }
 
@@ -37,16 +37,16 @@ fn judging_one_task(mock: &Mock, changes: Value) -> Server {
     server
 }
 
-fn send(server: &Server, tasks: RangeInclusive<u64>) {
+pub(crate) fn send(server: &Server, tasks: RangeInclusive<u64>) {
     server.export(&tasks.flat_map(|task| small_task(task, &format!("Errand {task}."))).collect::<Vec<_>>());
 }
 
-fn status_once(server: &Server, name: &str, holds: impl Fn(&Value) -> bool) -> Value {
+pub(crate) fn status_once(server: &Server, name: &str, holds: impl Fn(&Value) -> bool) -> Value {
     eventually("the judge", || Some(server.get(&format!("{JUDGES}/{name}"))["status"].take()).filter(&holds))
 }
 
 /// Waits until the judge has dealt with all that was sent.
-fn caught_up(server: &Server, name: &str) -> Value {
+pub(crate) fn caught_up(server: &Server, name: &str) -> Value {
     let now = jiff::Timestamp::now();
     status_once(server, name, |status| {
         status["judged_until"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap() > now
@@ -57,7 +57,7 @@ fn scores(server: &Server) -> Vec<Value> {
     server.sql("SELECT name, value, step_id, comment FROM scores WHERE source = 'judge' ORDER BY name, task_id")
 }
 
-fn errands(mock: &Mock) -> Vec<u64> {
+pub(crate) fn errands(mock: &Mock) -> Vec<u64> {
     let errand = |prompt: &str| prompt.split_once("Errand ").unwrap().1.split('.').next().unwrap().parse().unwrap();
     mock.asked().iter().map(|asked| errand(asked.prompt())).collect()
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cookies;
 
-const KEY_PREFIX: &str = "wlk_";
+/// How every API key starts.
+pub const KEY_PREFIX: &str = "wlk_";
 
 /// `BYTES` random bytes, as hex.
 pub(super) fn random<const BYTES: usize>() -> String {

@@ -86,7 +86,7 @@ async fn create_key(
             if directory.keys.len() >= MAX_KEYS {
                 return Err(ApiError::new(Code::Conflict, format!("there are {MAX_KEYS} keys; revoke some first")));
             }
-            directory.keys.extend([stored]);
+            directory.keys.extend([stored.clone()]);
             Ok(())
         })
         .await?;

@@ -180,7 +180,7 @@ async fn finish_sign_on(
         let domain = email.rsplit_once('@').ok_or(Failure::Unverified)?.1;
         let is_welcome = options.viewer_domains.iter().any(|welcome| welcome.eq_ignore_ascii_case(domain));
         let (name, subject) = (email.clone(), format!("{} {}", options.issuer, identity.sub));
-        let session = access.change(move |directory| admit(directory, &name, subject, is_welcome)).await?;
+        let session = access.change(move |directory| admit(directory, &name, subject.clone(), is_welcome)).await?;
         let session = session.ok_or(Failure::NotInvited(email))?;
         Ok::<_, Failure>((access.welcome(&session, &headers), Redirect::to(&trip.next)))
     };

@@ -98,7 +98,7 @@ async fn create_user(
     let person = Person::new(new.role, new.project, proof, Timestamp::now());
     let adding = state.access.change(move |directory| {
         let user = User::new(&name, &person);
-        match directory.people.insert(name.clone(), person) {
+        match directory.people.insert(name.clone(), person.clone()) {
             Some(_) => Err(ApiError::new(Code::Conflict, format!("there is a user {name} already"))),
             None => Ok(user),
         }
@@ -132,7 +132,7 @@ async fn change_user(
     let name = normal(&name);
     let changing = state.access.change(move |directory| {
         let person = directory.person(&name)?;
-        (person.role, person.project) = (grant.role, grant.project);
+        (person.role, person.project) = (grant.role, grant.project.clone());
         Ok(User::new(&name, person))
     });
     let user = changing.await?;
@@ -153,7 +153,7 @@ async fn remove_user(
         directory.person(&name)?;
         directory.people.remove(&name);
         directory.end_sessions(&name);
-        Ok(name)
+        Ok(name.clone())
     });
     let user = removing.await?;
     tracing::info!(by = caller.name, user, "user removed");
@@ -172,7 +172,7 @@ async fn reset_password(
 ) -> ApiResult<Json<UserWithPassword>> {
     let (name, (password, proof)) = (normal(&name), password::one_time().await?);
     let resetting = state.access.change(move |directory| {
-        directory.set_proof(&name, proof)?;
+        directory.set_proof(&name, proof.clone())?;
         Ok(User::new(&name, directory.person(&name)?))
     });
     let user = resetting.await?;

@@ -15,6 +15,7 @@ use super::caller::{Caller, Kind};
 use super::cookies::{self, SetCookie};
 use super::credential::Credential;
 use super::directory::{NewSession, Proof};
+use super::throttle::{THROTTLE, Throttle};
 use super::{Access, password, people};
 use crate::AppState;
 use crate::error::{ApiError, ApiResult, Code};
@@ -116,7 +117,7 @@ async fn change_password(
     let (old, new) = (old.ok_or_else(wrong)?, password::chosen(sent.new_password).await?);
     let changing = access.change(move |directory| {
         directory.people.get(&name).filter(|person| person.proof == old).ok_or_else(wrong)?;
-        directory.set_proof(&name, new)?;
+        directory.set_proof(&name, new.clone())?;
         directory.start_session(&name, Timestamp::now())
     });
     let session = changing.await?;
@@ -126,16 +127,20 @@ async fn change_password(
 impl Access {
     /// What was stored, if `password` matches it.
     async fn check_password(&self, name: &str, password: String, client: IpAddr) -> ApiResult<Option<Proof>> {
-        self.throttle.lock().take(name, client, Timestamp::now()).map_err(|wait| {
-            ApiError::too_many(format!("too many wrong passwords; try again in {} seconds", wait.as_secs()), wait)
-        })?;
+        let take = |throttle: &mut Option<Throttle>| {
+            throttle.get_or_insert_default().take(name, client, Timestamp::now()).map_err(|wait| {
+                ApiError::too_many(format!("too many wrong passwords; try again in {} seconds", wait.as_secs()), wait)
+            })
+        };
+        self.documents.try_update(THROTTLE, "", take).await?;
         let proof = self.directory().people.get(name).map(|person| person.proof.clone());
         if !password::matches(password, proof.clone()).await? {
             // An unknown name may be a password that was typed in the wrong box.
             tracing::warn!(user = proof.map(|_| name), from = %client, "wrong name or password");
             return Ok(None);
         }
-        self.throttle.lock().give_back(name, client);
+        let give_back = |throttle: &mut Option<Throttle>| throttle.get_or_insert_default().give_back(name, client);
+        self.documents.update(THROTTLE, "", give_back).await?;
         Ok(proof)
     }
 

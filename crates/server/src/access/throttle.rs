@@ -1,21 +1,26 @@
-//! Limits how fast passwords can be guessed.
+//! Limits how fast passwords can be guessed, at all nodes together.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use wakeline_model::Timestamp;
+use wakeline_store::Kind;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::credential::Fingerprint;
-
-/// Past this, strangers wait, and not the server's memory.
-const MAX_TALLIES: usize = 30_000;
+pub(super) const THROTTLE: Kind = "sign_in_throttle";
+/// Past this, strangers wait, and not the database.
+const MAX_TALLIES: usize = 10_000;
 
 /// Names count whether or not they exist. One address is stopped long before it can lock an account for others.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, strum::Display)]
 enum Guesser {
-    NameFrom(Fingerprint, IpAddr),
-    Name(Fingerprint),
+    #[strum(to_string = "{0} {1}")]
+    NameFrom(u64, IpAddr),
+    #[strum(to_string = "{0}")]
+    Name(u64),
+    #[strum(to_string = "{0}")]
     From(IpAddr),
 }
 
@@ -26,8 +31,9 @@ impl Guesser {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
             address => address,
         };
-        let name = Fingerprint::of(name);
-        [Self::NameFrom(name.clone(), address), Self::Name(name), Self::From(address)]
+        // It may be a password that was typed in the wrong box, so too little is stored to confirm a guess at it.
+        let name = xxh3_64(name.as_bytes()) >> 44;
+        [Self::NameFrom(name, address), Self::Name(name), Self::From(address)]
     }
 
     /// How many tries it has at once, and how long each takes to come back.
@@ -41,8 +47,8 @@ impl Guesser {
 }
 
 /// When each guesser will have all its tries back.
-#[derive(Default)]
-pub(super) struct Throttle(HashMap<Guesser, Timestamp>);
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Throttle(BTreeMap<String, Timestamp>);
 
 impl Throttle {
     /// Takes a try, or says how long to wait for one. It is taken first, so that parallel guesses count too.
@@ -54,14 +60,14 @@ impl Throttle {
         let guessers = Guesser::all(name, address);
         let next_tries = guessers.iter().filter_map(|guesser| {
             let (tries, each) = guesser.allowance();
-            Some(*self.0.get(guesser)? - each * (tries - 1))
+            Some(*self.0.get(&guesser.to_string())? - each * (tries - 1))
         });
         if let Some(next_try) = next_tries.max().filter(|next_try| *next_try > now) {
             return Err(Duration::from_secs((next_try.millis_since(now) / 1000.0).ceil() as u64));
         }
         for guesser in guessers {
             let each = guesser.allowance().1;
-            let restored = self.0.entry(guesser).or_insert(now);
+            let restored = self.0.entry(guesser.to_string()).or_insert(now);
             *restored = *restored + each;
         }
         Ok(())
@@ -70,7 +76,7 @@ impl Throttle {
     /// The password was right.
     pub(super) fn give_back(&mut self, name: &str, address: IpAddr) {
         for guesser in Guesser::all(name, address) {
-            if let Some(restored) = self.0.get_mut(&guesser) {
+            if let Some(restored) = self.0.get_mut(&guesser.to_string()) {
                 *restored = *restored - guesser.allowance().1;
             }
         }

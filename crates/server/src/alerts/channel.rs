@@ -19,7 +19,7 @@ pub(super) enum ChannelKind {
 }
 
 /// What is left out is kept from the stored channel.
-#[derive(Deserialize, ToSchema)]
+#[derive(Clone, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct ChannelInput {
     kind: ChannelKind,

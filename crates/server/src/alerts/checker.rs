@@ -13,25 +13,25 @@ use super::figures::Source;
 use super::ledger::{self, Ledger, Reading, Readings, Status, Watch};
 use super::notice::{Event, Notice};
 use super::rule::Rule;
-use super::shelf::{self, Stored};
+use super::shelf::{self, Item, Stored};
 use super::wording;
 use crate::AppState;
 use crate::error::ApiResult;
 
-pub(super) async fn run(state: AppState, period: Duration) {
+pub(super) async fn run(state: &AppState, period: Duration) {
+    let mut rules = state.documents().changes(&[Rule::KIND]);
     let checking = async {
         loop {
-            if let Err(error) = check_all(&state).await {
+            if let Err(error) = check_all(state).await {
                 tracing::error!("cannot check the alerts: {error}");
             }
-            let _changed_or_due = tokio::time::timeout(period, state.alerts.rules_changed.notified()).await;
+            let _changed_or_due = tokio::time::timeout(period, rules.changed()).await;
         }
     };
     state.shutdown.run_until_cancelled(checking).await;
 }
 
 async fn check_all(state: &AppState) -> Result<()> {
-    let _turn = state.alerts.checking.lock().await;
     let rules = shelf::all::<Rule>(state).await?.into_iter().filter(|rule| rule.item.enabled);
     let mut rules = rules.into_group_map_by(|rule| rule.id.project.clone());
     let mut ledgers = ledger::all(state).await?;
@@ -39,7 +39,11 @@ async fn check_all(state: &AppState) -> Result<()> {
         rules.entry(project.clone()).or_default();
     }
     for (project, rules) in rules {
-        check_project(state, &project, &rules, ledgers.remove(&project).unwrap_or_default()).await?;
+        let ledger = match ledgers.remove(&project) {
+            Some(ledger) => ledger,
+            None => ledger::create(state, &project).await?,
+        };
+        check_project(state, &project, &rules, ledger).await?;
     }
     Ok(())
 }
@@ -71,20 +75,24 @@ async fn check_project(state: &AppState, project: &Project, rules: &[Stored<Rule
         readings.insert(rule.id.name.clone(), reading);
     }
 
-    if watches != before.watches {
-        // Not its words, since no deletion reaches the log.
-        for Notice { event, alert, value, .. } in &notices {
-            tracing::info!(project = ?&**project, ?alert, ?event, value, "an alert changed");
+    let update = |ledger: &mut Ledger| {
+        // Otherwise another node has decided, or a deletion has changed what this check started from.
+        let stands = ledger.watches == before.watches;
+        if stands {
+            ledger.watches = watches.clone();
+            ledger.post(notices.clone());
         }
-        let update = |ledger: &mut Ledger| {
-            // Otherwise another process has decided.
-            if ledger.watches == before.watches {
-                ledger.watches = watches;
-                ledger.post(notices);
-            }
-        };
-        ledger::change(state, project, update).await?;
-        state.alerts.mail.notify_one();
+        if ledger.deletions != before.deletions {
+            ledger.unquote(&(now..));
+        }
+        stands
+    };
+    if ledger::change(state, project, update).await? != Some(true) {
+        return Ok(());
+    }
+    // Not its words, since no deletion reaches the log.
+    for Notice { event, alert, value, .. } in &notices {
+        tracing::info!(project = ?&**project, ?alert, ?event, value, "an alert changed");
     }
     ledger::put_readings(state, project, &readings).await
 }

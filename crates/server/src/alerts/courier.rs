@@ -6,13 +6,13 @@ use std::time::Duration;
 use itertools::Itertools;
 use tokio::task::JoinSet;
 use wakeline_model::Timestamp;
-use wakeline_store::Result;
+use wakeline_store::{Lease, Result};
 
 use super::channel::Channel;
 use super::ledger;
 use super::notice::Notice;
 use super::send::send;
-use super::shelf::{self, Id, Stored};
+use super::shelf::{self, Id, Item, Stored};
 use crate::{AppState, http};
 
 /// How long it rests when nothing is due and nobody calls.
@@ -20,13 +20,16 @@ const MAX_REST: Duration = Duration::from_secs(30);
 
 struct Courier {
     state: AppState,
+    lease: Lease,
     /// The channels that an attempt is under way for.
     busy: HashSet<Id>,
     attempts: JoinSet<Id>,
 }
 
-pub(super) async fn run(state: AppState) {
-    let mut courier = Courier { state: state.clone(), busy: HashSet::new(), attempts: JoinSet::new() };
+/// At shutdown it lets the notices that are on their way arrive, so that they need not be sent again.
+pub(super) async fn run(state: AppState, lease: Lease) {
+    let mut mail = state.documents().changes(&[ledger::LEDGERS, Channel::KIND]);
+    let mut courier = Courier { state: state.clone(), lease, busy: HashSet::new(), attempts: JoinSet::new() };
     while !state.shutdown.is_cancelled() {
         let rest = courier.start_what_is_due().await.unwrap_or_else(|error| {
             tracing::error!("cannot read the alerts that wait to be sent: {error}");
@@ -34,7 +37,7 @@ pub(super) async fn run(state: AppState) {
         });
         tokio::select! {
             Some(Ok(channel)) = courier.attempts.join_next() => drop(courier.busy.remove(&channel)),
-            () = state.alerts.mail.notified() => {}
+            () = mail.changed() => {}
             () = tokio::time::sleep(rest) => {}
             () = state.shutdown.cancelled() => {}
         }
@@ -66,7 +69,8 @@ impl Courier {
                 if let Some(retry_at) = health.retry_at.filter(|retry_at| *retry_at > now) {
                     rest = rest.min(Duration::from_nanos(retry_at.nanos().abs_diff(now.nanos())));
                 } else if !health.gone && self.busy.insert(channel.id.clone()) {
-                    self.attempts.spawn(attempt(state.clone(), channel, notice.clone(), health.error.is_some()));
+                    let attempt = attempt(state.clone(), channel, notice.clone(), health.error.is_some());
+                    self.attempts.spawn(self.lease.clone().guard(attempt));
                 }
             }
         }

@@ -20,7 +20,7 @@ use super::shelf::Stored;
 use super::wording;
 use crate::{AppState, http};
 
-const LEDGERS: &str = "alert_ledger";
+pub(super) const LEDGERS: &str = "alert_ledger";
 /// Apart from the ledger, since they change with every check.
 const READINGS: &str = "alert_readings";
 const HISTORY: usize = 200;
@@ -36,6 +36,8 @@ pub(super) struct Ledger {
     /// Oldest first.
     pub notices: Vec<Notice>,
     channels: BTreeMap<String, ChannelHealth>,
+    /// How often tasks have been deleted, by which a check knows that it may have seen some of them.
+    pub deletions: u64,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -164,35 +166,44 @@ impl Ledger {
 }
 
 pub(super) async fn read(state: &AppState, project: &Project) -> Result<Ledger> {
-    Ok(state.settings.documents().get(LEDGERS, project).await?.unwrap_or_default())
+    Ok(state.documents().get(LEDGERS, project).await?.unwrap_or_default())
 }
 
 pub(super) async fn all(state: &AppState) -> Result<BTreeMap<Project, Ledger>> {
-    let ledgers = state.settings.documents().list(LEDGERS).await?;
+    let ledgers = state.documents().list(LEDGERS).await?;
     Ok(ledgers.into_iter().map(|(project, ledger)| (project.as_str().into(), ledger)).collect())
 }
 
-/// Returns once the change is on disk.
-pub(super) async fn change(state: &AppState, project: &Project, change: impl FnOnce(&mut Ledger)) -> Result<()> {
-    let _turn = state.alerts.writing.lock().await;
-    let before = read(state, project).await?;
-    let mut after = before.clone();
-    change(&mut after);
-    if after == before { Ok(()) } else { state.settings.documents().put(LEDGERS, project, &after).await }
+pub(super) async fn create(state: &AppState, project: &Project) -> Result<Ledger> {
+    state
+        .documents()
+        .update(LEDGERS, project, |stored: &mut Option<Ledger>| stored.get_or_insert_default().clone())
+        .await
+}
+
+/// Returns once the change is on disk. Gives `None` if there is no ledger, as after the project's deletion.
+pub(super) async fn change<R>(
+    state: &AppState,
+    project: &Project,
+    mut change: impl FnMut(&mut Ledger) -> R,
+) -> Result<Option<R>> {
+    state
+        .documents()
+        .update(LEDGERS, project, move |stored: &mut Option<Ledger>| stored.as_mut().map(&mut change))
+        .await
 }
 
 pub(super) async fn readings(state: &AppState, project: &Project) -> Result<Readings> {
-    Ok(state.settings.documents().get(READINGS, project).await?.unwrap_or_default())
+    Ok(state.documents().get(READINGS, project).await?.unwrap_or_default())
 }
 
 pub(super) async fn put_readings(state: &AppState, project: &Project, readings: &Readings) -> Result<()> {
-    state.settings.documents().put(READINGS, project, readings).await
+    state.documents().put(READINGS, project, readings).await
 }
 
 pub(super) async fn delete(state: &AppState, project: &Project) -> Result<()> {
-    let _turn = state.alerts.writing.lock().await;
-    state.settings.documents().delete(READINGS, project).await?;
-    state.settings.documents().delete(LEDGERS, project).await
+    state.documents().delete(LEDGERS, project).await?;
+    state.documents().delete(READINGS, project).await.map(drop)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use wakeline_store::Result;
 use wakeline_store::query::{Aggregate, Group, Scope, Selection, Statistic};
 use wakeline_store::table::TaskColumn;
 
-use super::ledger;
+use super::ledger::{self, Ledger};
 use crate::AppState;
 
 /// For each project, the time from which its notices could quote some tasks.
@@ -34,9 +34,12 @@ impl Quoting {
 
     /// Call it once those tasks are deleted.
     pub(crate) async fn unquote(self, state: &AppState) -> Result<()> {
-        let _turn = state.alerts.checking.lock().await;
         for (project, since) in self.0 {
-            ledger::change(state, &project, |ledger| ledger.unquote(&(since..))).await?;
+            let unquote = |ledger: &mut Ledger| {
+                ledger.unquote(&(since..));
+                ledger.deletions += 1;
+            };
+            ledger::change(state, &project, unquote).await?;
         }
         Ok(())
     }

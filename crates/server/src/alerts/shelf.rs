@@ -21,7 +21,7 @@ pub(super) struct Id {
 }
 
 impl Id {
-    fn key(&self) -> String {
+    pub(super) fn key(&self) -> String {
         serde_json::json!([self.project, self.name]).to_string()
     }
 }
@@ -35,11 +35,11 @@ pub(super) struct Stored<T> {
 }
 
 pub(super) async fn get<T: Item>(state: &AppState, id: &Id) -> Result<Option<Stored<T>>> {
-    state.settings.documents().get(T::KIND, &id.key()).await
+    state.documents().get(T::KIND, &id.key()).await
 }
 
 pub(super) async fn all<T: Item>(state: &AppState) -> Result<Vec<Stored<T>>> {
-    Ok(state.settings.documents().list(T::KIND).await?.into_iter().map(|(_, stored)| stored).collect())
+    Ok(state.documents().list(T::KIND).await?.into_iter().map(|(_, stored)| stored).collect())
 }
 
 /// In order of their names.
@@ -47,12 +47,8 @@ pub(super) async fn of<T: Item>(state: &AppState, project: &Project) -> Result<V
     Ok(all(state).await?.into_iter().filter(|stored| stored.id.project == *project).collect())
 }
 
-pub(super) async fn put<T: Item>(state: &AppState, stored: &Stored<T>) -> Result<()> {
-    state.settings.documents().put(T::KIND, &stored.id.key(), stored).await
-}
-
 pub(super) async fn delete<T: Item>(state: &AppState, id: &Id) -> Result<()> {
-    state.settings.documents().delete(T::KIND, &id.key()).await
+    state.documents().delete(T::KIND, &id.key()).await.map(drop)
 }
 
 pub(super) async fn clear<T: Item>(state: &AppState, project: &Project) -> Result<()> {

@@ -29,7 +29,7 @@ pub(super) struct History {
 impl History {
     /// Notes the time since `played_until` as missing. After a week away, the story begins afresh.
     pub(super) async fn load(state: &AppState, played_until: Timestamp) -> Result<Self, StoreError> {
-        let (documents, now) = (state.settings.documents(), Timestamp::now());
+        let (documents, now) = (state.documents(), Timestamp::now());
         let known =
             documents.get::<Self>(PROGRESS, KEY).await?.filter(|known| known.last_start.max(played_until) > now - WEEK);
         let mut history = known.unwrap_or(Self { first_start: now, last_start: now - WEEK, missing: Vec::new() });
@@ -54,7 +54,7 @@ impl History {
                 delivery
             })
             .await?;
-            state.settings.documents().put(PROGRESS, KEY, &self).await?;
+            state.documents().put(PROGRESS, KEY, &self).await?;
         }
         state.store.tidy().await?;
         tracing::info!("the demo's history is complete");

@@ -28,7 +28,7 @@ impl Lanes {
     pub(super) async fn load(state: &AppState) -> Result<Self, StoreError> {
         let mut starts = BTreeMap::new();
         for agent in AGENTS {
-            let start = state.settings.documents().get(PROGRESS, agent.name).await?;
+            let start = state.documents().get(PROGRESS, agent.name).await?;
             starts.extend(start.map(|start: Timestamp| (agent.name, start)));
         }
         Ok(Self(starts))
@@ -54,7 +54,7 @@ async fn play_lane(
     let mut start =
         interrupted.filter(|&start| start >= first_start - HEAD_START).unwrap_or(Timestamp::now() - HEAD_START);
     loop {
-        state.settings.documents().put(PROGRESS, agent.name, &start).await?;
+        state.documents().put(PROGRESS, agent.name, &start).await?;
         let session = player::play(Cue { agent, start }, first_start);
         let rested_at = session.ended_at + Duration::from_secs(agent.live_rest_seconds);
         perform(state, session.into()).await?;

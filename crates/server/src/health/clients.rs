@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 use wakeline_model::{Project, Text, Timestamp};
 
@@ -17,14 +17,14 @@ const MAX_CLIENTS_PER_PROJECT: usize = 32;
 const MAX_PROBLEMS_PER_CLIENT: usize = 8;
 const MAX_SERVICES_PER_CLIENT: usize = 5;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[schema(as = IngestSender)]
 pub(super) struct Sender {
     pub protocol: Protocol,
     pub user_agent: Option<Text>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[schema(as = IngestCounts)]
 pub(super) struct Counts {
     pub requests: u64,
@@ -53,7 +53,7 @@ impl Share {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = IngestClient)]
 pub(super) struct Client {
     /// Null for requests that came with no project's key and had no one project's records.
@@ -69,35 +69,65 @@ pub(super) struct Client {
     problems: Vec<Problem>,
 }
 
-/// Within a project, the client that was heard from last is last.
-#[derive(Default)]
-pub(super) struct Clients(HashMap<Option<Project>, Vec<Client>>);
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Clients {
+    pub since: Timestamp,
+    /// Within a project, the client that was heard from last is last.
+    #[serde(serialize_with = "as_pairs", deserialize_with = "from_pairs")]
+    by_project: ByProject,
+}
+
+type ByProject = HashMap<Option<Project>, Vec<Client>>;
+
+/// No key of a JSON object can be null.
+fn as_pairs<S: Serializer>(clients: &ByProject, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(clients)
+}
+
+fn from_pairs<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ByProject, D::Error> {
+    Vec::<(Option<Project>, Vec<Client>)>::deserialize(deserializer).map(ByProject::from_iter)
+}
+
+impl Default for Clients {
+    fn default() -> Self {
+        Self { since: Timestamp::now(), by_project: ByProject::new() }
+    }
+}
 
 impl Clients {
     pub(super) fn add(&mut self, project: Option<Project>, sender: &Sender, share: Share, now: Timestamp) {
-        if self.0.len() >= MAX_PROJECTS && !self.0.contains_key(&project) {
-            let quietest = self.0.iter().min_by_key(|(_, clients)| clients.last().map(|client| client.last_seen_at));
+        let Share { counts, service, problems } = share;
+        let services = Vec::from_iter(service);
+        self.add_client(Client { project, sender: sender.clone(), services, counts, last_seen_at: now, problems });
+    }
+
+    pub(super) fn merge(&mut self, newer: Self) {
+        self.since = self.since.min(newer.since);
+        newer.by_project.into_values().flatten().for_each(|client| self.add_client(client));
+    }
+
+    fn add_client(&mut self, news: Client) {
+        let Client { project, sender, services, counts, last_seen_at, problems } = news;
+        let all = &mut self.by_project;
+        if all.len() >= MAX_PROJECTS && !all.contains_key(&project) {
+            let quietest = all.iter().min_by_key(|(_, clients)| clients.last().map(|client| client.last_seen_at));
             if let Some(quietest) = quietest.map(|(project, _)| project.clone()) {
-                self.0.remove(&quietest);
+                all.remove(&quietest);
             }
         }
-        let new = || Client {
-            project: project.clone(),
-            sender: sender.clone(),
-            services: Vec::new(),
-            counts: Counts::default(),
-            last_seen_at: now,
-            problems: Vec::new(),
-        };
-        let clients = self.0.entry(project.clone()).or_default();
-        let mut client = take(clients, MAX_CLIENTS_PER_PROJECT, |client| client.sender == *sender).unwrap_or_else(new);
-        client.last_seen_at = now;
-        client.counts += share.counts;
-        if let Some(service) = share.service {
+        let clients = all.entry(project.clone()).or_default();
+        let known = take(clients, MAX_CLIENTS_PER_PROJECT, |client| client.sender == sender);
+        let mut client = known.unwrap_or_else(|| {
+            let counts = Counts::default();
+            Client { project, sender, services: Vec::new(), counts, last_seen_at, problems: Vec::new() }
+        });
+        client.last_seen_at = client.last_seen_at.max(last_seen_at);
+        client.counts += counts;
+        for service in services {
             take(&mut client.services, MAX_SERVICES_PER_CLIENT, |known| *known == service);
             client.services.push(service);
         }
-        for problem in share.problems {
+        for problem in problems {
             let identity = problem.identity();
             let earlier = take(&mut client.problems, MAX_PROBLEMS_PER_CLIENT, |known| known.identity() == identity);
             client.problems.push(Problem { count: problem.count + earlier.map_or(0, |known| known.count), ..problem });
@@ -106,11 +136,15 @@ impl Clients {
     }
 
     pub(super) fn forget(&mut self, project: &Project) {
-        self.0.remove(&Some(project.clone()));
+        self.by_project.remove(&Some(project.clone()));
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_project.is_empty()
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Client> {
-        self.0.values().flatten()
+        self.by_project.values().flatten()
     }
 }
 

@@ -1,6 +1,8 @@
 //! What can be wrong with what a client sends, and the cure for each.
 
-use serde::Serialize;
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wakeline_model::{Text, Timestamp};
 use xxhash_rust::xxh3::xxh3_64;
@@ -10,7 +12,7 @@ use crate::error::Code;
 
 const MAX_MESSAGE_CHARS: usize = 300;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, ToSchema, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[schema(as = IngestProblemKind)]
@@ -75,13 +77,14 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = IngestProblem)]
 pub(super) struct Problem {
     pub kind: Kind,
     /// The latest, of those that differ only in their numbers.
     pub message: Text,
-    pub cure: &'static str,
+    #[schema(value_type = String)]
+    pub cure: Cow<'static, str>,
     /// How many requests had it.
     pub count: u64,
     pub last_at: Timestamp,
@@ -92,7 +95,7 @@ impl Problem {
         Self {
             kind,
             message: one_line(message, MAX_MESSAGE_CHARS),
-            cure: kind.cure(),
+            cure: kind.cure().into(),
             count: 1,
             last_at: Timestamp::now(),
         }

@@ -13,7 +13,7 @@ use wakeline_model::{Project, Timestamp};
 use wakeline_store::metrics::{self, Metrics, MetricsQuery};
 use wakeline_store::query::{Aggregate, Scope, Selection, Statistic, Top};
 use wakeline_store::table::TaskColumn;
-use wakeline_store::{Usage, conditions};
+use wakeline_store::{StoreError, Usage, conditions};
 
 use super::problem::one_line;
 use crate::AppState;
@@ -53,7 +53,11 @@ pub(super) async fn prometheus_metrics(State(state): State<AppState>) -> ApiResu
         state.health.meters.register(&mut registry);
         register_store(&state, registry.sub_registry_with_prefix("store")).await?;
     }
-    register_agents(&state, registry.sub_registry_with_prefix("agent")).await?;
+    match register_agents(&state, registry.sub_registry_with_prefix("agent")).await {
+        // The agents' figures are then not known, and the gauge of damaged files must still get out.
+        Err(StoreError::OutOfService(_)) => {}
+        registered => registered?,
+    }
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry).map_err(|error| ApiError::internal(&error))?;
     Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text).into_response())
@@ -67,6 +71,7 @@ async fn register_store(state: &AppState, registry: &mut Registry) -> ApiResult<
         ("segments", "Sealed segments", segments),
         ("open_tasks", "Tasks that are in the journal and in memory", open_tasks),
         ("open_bytes", "Memory set aside for open tasks", open_bytes),
+        ("damaged_files", "Files that cannot be read", state.store.damage(&Scope::All).len() as u64),
         ("tasks_to_reprice", "Tasks that await new prices or settings", state.store.tasks_to_summarise_again()),
     ] {
         registry.register(name, help, ConstGauge::new(value as i64));
@@ -75,7 +80,7 @@ async fn register_store(state: &AppState, registry: &mut Registry) -> ApiResult<
 }
 
 /// A figure that is not known has no sample.
-async fn register_agents(state: &AppState, registry: &mut Registry) -> ApiResult<()> {
+async fn register_agents(state: &AppState, registry: &mut Registry) -> Result<(), StoreError> {
     let (settings, now) = (state.settings.all(), Timestamp::now());
     let reader = state.read().await?;
     let scope = state.project.clone().map_or(Scope::All, Scope::One);

@@ -6,9 +6,11 @@ use axum::extract::State;
 use serde::Serialize;
 use utoipa::ToSchema;
 use wakeline_model::Timestamp;
+use wakeline_store::Damage;
 
 use super::clients::Client;
 use super::gaps::{Gap, gaps};
+use super::sharing;
 use crate::AppState;
 use crate::api::params::SelectionParams;
 use crate::error::{ApiError, ApiResult};
@@ -16,12 +18,14 @@ use crate::extract::{Json, Query};
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct IngestHealth {
-    /// When this server started, from which `clients` counts.
+    /// From when `clients` counts: the start of this server, or of the first node of a cluster.
     since: Timestamp,
     /// The latest first.
     clients: Vec<Client>,
     /// Among the selected tasks.
     gaps: Vec<Gap>,
+    /// Stored files that cannot be read. `gaps` leaves their tasks out.
+    damage: Vec<Damage>,
 }
 
 /// See what each client sent, what was refused, and which calls have no cost
@@ -38,7 +42,9 @@ pub(super) async fn ingest_health(
         let is_asked_for = client.project.as_ref().is_none_or(|project| selection.scope.includes(project));
         is_asked_for && (state.project.is_none() || state.project == client.project)
     };
-    let mut clients: Vec<_> = state.health.clients.lock().iter().filter(is_shown).cloned().collect();
+    let all = sharing::all_clients(&state).await?;
+    let mut clients: Vec<_> = all.iter().filter(is_shown).cloned().collect();
     clients.sort_by_key(|client| Reverse(client.last_seen_at));
-    Ok(Json(IngestHealth { since: state.health.since, clients, gaps: gaps(&*state.read().await?, &selection).await? }))
+    let gaps = gaps(&*state.store.read_around_damage(Timestamp::now()).await?, &selection).await?;
+    Ok(Json(IngestHealth { since: all.since, clients, gaps, damage: state.store.damage(&selection.scope) }))
 }

@@ -8,10 +8,11 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use wakeline_model::{Project, Timestamp};
 use wakeline_store::filter;
+use wakeline_store::query::Scope;
 
 use super::config::Judge;
 use super::status::Status;
-use super::{Config, JudgeId, spend};
+use super::{JudgeId, Stored, spend};
 use crate::AppState;
 use crate::error::{ApiError, ApiResult, Code};
 use crate::extract::{Json, Path};
@@ -31,7 +32,7 @@ struct JudgeInfo {
 }
 
 impl JudgeInfo {
-    fn new(state: &AppState, (config, mut status): (Config, Status)) -> Self {
+    fn new(state: &AppState, Stored { config, mut status }: Stored) -> Self {
         status.turn_day(Timestamp::now());
         let priced = spend::has_price(state, &config);
         Self { name: config.id.name, judge: config.judge, has_api_key: config.api_key.is_some(), priced, status }
@@ -45,8 +46,9 @@ fn no_judge(id: &JudgeId) -> ApiError {
 /// List a project's judges
 #[utoipa::path(get, path = "/api/v1/projects/{project}/judges", tag = "judges", params(("project" = String, Path)),
     responses((status = OK, body = Vec<JudgeInfo>)))]
-async fn list_judges(State(state): State<AppState>, Path(project): Path<Project>) -> Json<Vec<JudgeInfo>> {
-    Json(state.judges.of(&project).await.into_iter().map(|judge| JudgeInfo::new(&state, judge)).collect())
+async fn list_judges(State(state): State<AppState>, Path(project): Path<Project>) -> ApiResult<Json<Vec<JudgeInfo>>> {
+    let judges = super::within(&state, &Scope::One(project)).await?;
+    Ok(Json(judges.into_iter().map(|judge| JudgeInfo::new(&state, judge)).collect()))
 }
 
 /// Get a judge with its spend, counts and last errors
@@ -54,7 +56,7 @@ async fn list_judges(State(state): State<AppState>, Path(project): Path<Project>
     params(("project" = String, Path), ("name" = String, Path)),
     responses((status = OK, body = JudgeInfo), (status = "4XX", body = ApiError)))]
 async fn get_judge(State(state): State<AppState>, Path(id): Path<JudgeId>) -> ApiResult<Json<JudgeInfo>> {
-    let judge = state.judges.of(&id.project).await.into_iter().find(|(config, _)| config.id == id);
+    let judge = id.get(&state).await?;
     Ok(Json(JudgeInfo::new(&state, judge.ok_or_else(|| no_judge(&id))?)))
 }
 
@@ -71,7 +73,7 @@ async fn put_judge(
 ) -> ApiResult<Json<JudgeInfo>> {
     judge.check(&id.name).map_err(ApiError::bad_request)?;
     filter::parse(&judge.filter, &state.settings.all())?;
-    Ok(Json(JudgeInfo::new(&state, state.judges.put(&state, id, judge).await?)))
+    Ok(Json(JudgeInfo::new(&state, super::put(&state, id, judge).await?)))
 }
 
 /// Delete a judge, and keep its scores
@@ -79,5 +81,5 @@ async fn put_judge(
     params(("project" = String, Path), ("name" = String, Path)),
     responses((status = NO_CONTENT), (status = "4XX", body = ApiError)))]
 async fn delete_judge(State(state): State<AppState>, Path(id): Path<JudgeId>) -> ApiResult<StatusCode> {
-    state.judges.delete(&state, &id).await?.then_some(StatusCode::NO_CONTENT).ok_or_else(|| no_judge(&id))
+    super::delete(&state, &id).await?.then_some(StatusCode::NO_CONTENT).ok_or_else(|| no_judge(&id))
 }

@@ -1,5 +1,7 @@
 //! How far a judge has got, what it has spent and what went wrong. All of it survives a restart.
 
+use std::time::Duration;
+
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -57,12 +59,19 @@ impl Status {
         Self { judged_until: now, ..Self::default() }
     }
 
-    /// Gives the time to go on from, which is `since` if that is new.
-    pub(super) fn go_back_to(&mut self, since: Option<Timestamp>) -> Timestamp {
+    /// It goes on from `since`, if that is new.
+    pub(super) fn go_back_to(&mut self, since: Option<Timestamp>) {
         if std::mem::replace(&mut self.since, since) != since {
             self.judged_until = since.map_or(self.judged_until, |since| since.min(Timestamp::now()));
         }
-        self.judged_until
+    }
+
+    pub(super) fn enter(&mut self, state: State) {
+        (self.state, self.retry_at) = (state, None);
+    }
+
+    pub(super) fn back_off(&mut self, pause: Duration) {
+        (self.state, self.retry_at) = (State::BackingOff, Some(Timestamp::now() + pause));
     }
 
     /// Starts the spend afresh if a new day has begun.
@@ -80,6 +89,7 @@ impl Status {
         if fits {
             self.spent_today_usd += usd;
         }
+        self.enter(if fits { State::Judging } else { State::Capped });
         fits
     }
 

@@ -1,18 +1,15 @@
 //! The loop of one judge: one call at a time, each counted against the cap before it is made.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use tokio::sync::watch;
-use wakeline_model::{Batch, Score, Text, Timestamp};
+use wakeline_model::{Batch, Score, TaskId, Text, Timestamp};
 use wakeline_store::EncodedBatch;
 
 use super::backlog::{Backlog, Question};
 use super::endpoint::{self, Blame, Endpoint, Failure, Reply};
 use super::status::{State, Status};
 use super::verdict::{self, Verdict};
-use super::{Config, spend};
+use super::{BELL, Config, JudgeId, Stored, spend};
 use crate::error::ApiResult;
 use crate::{AppState, http, ingest};
 
@@ -29,9 +26,6 @@ const REST_PER_READ: u32 = 4;
 pub(super) struct Worker {
     state: AppState,
     config: Config,
-    /// It changes with the settings, and when tasks are deleted.
-    changes: watch::Receiver<Config>,
-    status: Arc<Mutex<Status>>,
     endpoint: Endpoint,
     backlog: Backlog,
     /// Paid for, and not yet stored.
@@ -40,110 +34,136 @@ pub(super) struct Worker {
     tries: u32,
 }
 
+/// What came of a call, for the judge's status.
+enum Outcome {
+    Scored,
+    Failed { task_id: TaskId, message: String, gave_up: bool },
+    TaskDeleted,
+}
+
 impl Worker {
-    /// Ends when `changes` has no sender, but never in the middle of a call.
-    pub(super) async fn run(state: AppState, mut changes: watch::Receiver<Config>, status: Arc<Mutex<Status>>) {
-        let mut unsaved = None;
-        loop {
-            let config = changes.borrow_and_update().clone();
-            let backlog = Backlog::new(&config, status.lock().go_back_to(config.judge.since));
-            let (state, status, endpoint) = (state.clone(), status.clone(), Endpoint::default());
-            let mut worker = Self {
-                state,
-                config,
-                changes: changes.clone(),
-                status,
-                endpoint,
-                backlog,
-                unsaved,
-                failures_in_a_row: 0,
-                tries: 0,
-            };
-            loop {
-                let pause = worker.step().await.unwrap_or_else(|error| {
-                    worker.status.lock().note_error(None, error.message);
-                    worker.back_off(None)
-                });
-                match tokio::time::timeout(pause, changes.changed()).await {
-                    Ok(Ok(())) => break,
-                    Ok(Err(_)) => return,
-                    Err(_) => {}
-                }
-            }
-            // The new settings may be what was missing.
-            worker.status.lock().retry_at = None;
-            // Or a restart would apply them to the tasks that it has passed over since its last call.
-            if let Err(error) = worker.save_status().await {
-                worker.status.lock().note_error(None, error.message);
-            }
-            unsaved = worker.unsaved;
-        }
+    pub(super) fn new(state: AppState, config: Config, status: &Status) -> Self {
+        let backlog = Backlog::new(&config, status.judged_until);
+        Self { state, config, endpoint: Endpoint::default(), backlog, unsaved: None, failures_in_a_row: 0, tries: 0 }
     }
 
-    /// Does one piece of work, and gives how long to pause.
-    async fn step(&mut self) -> ApiResult<Duration> {
+    /// Ends at shutdown or when the judge is deleted, but never in the middle of a call.
+    pub(super) async fn run(mut self) -> JudgeId {
+        let (mut bell, shutdown) = (self.state.documents().changes(&[BELL]), self.state.shutdown.clone());
+        while !shutdown.is_cancelled() {
+            let pause = match self.step().await {
+                Ok(Some(pause)) => pause,
+                Ok(None) => break,
+                Err(error) => self.recover_from(error.message).await,
+            };
+            shutdown.run_until_cancelled(tokio::time::timeout(pause, bell.changed())).await;
+        }
+        self.config.id
+    }
+
+    /// Does one piece of work, and gives how long to pause. Gives `None` if the judge has been deleted.
+    async fn step(&mut self) -> ApiResult<Option<Duration>> {
+        let Some(Stored { config, status }) = self.config.id.get(&self.state).await? else { return Ok(None) };
         self.save_score().await?;
-        if !self.config.judge.enabled {
-            self.enter(State::Disabled);
-            return Ok(POLL);
+        if !config.is_same_as(&self.config) {
+            *self = Self::new(self.state.clone(), config, &status);
         }
-        let retry_at = self.status.lock().retry_at;
-        if let Some(ms) = retry_at.map(|at| at.millis_since(Timestamp::now())).filter(|&ms| ms > 0.0) {
-            return Ok(Duration::from_secs_f64(ms / 1000.0));
-        }
-        if !self.backlog.questions.is_empty() {
-            return self.ask().await;
-        }
-        if self.backlog.is_read() {
-            self.status.lock().judged_until = self.backlog.until;
-            self.enter(State::Idle);
-            self.backlog = Backlog::new(&self.config, self.backlog.until);
-            return Ok(Duration::from_secs((self.config.judge.delay_seconds / 2).into()).clamp(POLL, MAX_POLL));
-        }
-        let started = Instant::now();
-        self.backlog.read_on(&self.state, &self.config).await?;
-        Ok(started.elapsed() * REST_PER_READ)
+        let wait_ms = status.retry_at.map_or(0.0, |at| at.millis_since(Timestamp::now()));
+        Ok(Some(if !self.config.judge.enabled {
+            self.report(|status| status.enter(State::Disabled)).await?;
+            MAX_POLL
+        } else if wait_ms > 0.0 {
+            Duration::from_secs_f64(wait_ms / 1000.0)
+        } else if !self.backlog.questions.is_empty() {
+            self.ask().await?
+        } else if self.backlog.is_read() {
+            self.close_window().await?
+        } else {
+            let started = Instant::now();
+            self.backlog.read_on(&self.state, &self.config).await?;
+            started.elapsed() * REST_PER_READ
+        }))
+    }
+
+    async fn close_window(&mut self) -> ApiResult<Duration> {
+        let until = self.backlog.until;
+        let close = |status: &mut Status| {
+            status.judged_until = until;
+            status.enter(State::Idle);
+        };
+        self.report(close).await?;
+        self.backlog = Backlog::new(&self.config, until);
+        Ok(Duration::from_secs((self.config.judge.delay_seconds / 2).into()).clamp(POLL, MAX_POLL))
     }
 
     async fn ask(&mut self) -> ApiResult<Duration> {
         let worst_usage = spend::worst_usage(&self.config, &self.backlog.questions[0].prompt);
-        let reserved = spend::cost_usd(&self.state, &self.config, worst_usage);
-        if !self.status.lock().reserve(reserved, self.config.judge.daily_cap_usd, Timestamp::now()) {
-            self.enter(State::Capped);
+        let (reserved, cap) =
+            (spend::cost_usd(&self.state, &self.config, worst_usage), self.config.judge.daily_cap_usd);
+        if self.report(|status| status.reserve(reserved, cap, Timestamp::now())).await? != Some(true) {
             return Ok(POLL);
         }
-        self.enter(State::Judging);
-        self.save_status().await.inspect_err(|_| self.status.lock().settle(reserved, 0.0))?;
-
-        let outcome = self.endpoint.ask(&self.config, &self.backlog.questions[0].prompt).await;
-        let cost = match &outcome {
+        let reply = self.endpoint.ask(&self.config, &self.backlog.questions[0].prompt).await;
+        let cost = match &reply {
             Ok(reply) => reply.usage.map_or(reserved, |usage| spend::cost_usd(&self.state, &self.config, usage)),
             Err(failure) if failure.may_be_billed => reserved,
             Err(_) => 0.0,
         };
-        self.status.lock().settle(reserved, cost);
-        // A verdict that outlived its task would wait for it, with a comment that may quote it.
-        if self.changes.has_changed().is_ok_and(|has_changed| has_changed)
-            && !self.config.id.has_task(&self.state, &self.backlog.questions[0].task_id).await?
-        {
-            self.backlog.questions.pop_front();
-            return Ok(Duration::ZERO);
-        }
-        if outcome.is_ok() {
+        if reply.is_ok() {
             self.failures_in_a_row = 0;
         }
-        let backs_off = outcome.as_ref().err().map(|failure| failure.retry_after);
-        match outcome.and_then(|reply| self.verdict(&reply)) {
-            Ok(Verdict { value, reason }) => {
-                self.status.lock().scores += 1;
-                self.conclude(Some(value), &reason);
+        let pause = reply.as_ref().err().map(|failure| self.back_off(failure.retry_after));
+        let outcome = self.take(reply).await;
+
+        // The call is settled even if its score has to wait.
+        let saved = self.save_score().await;
+        let settle = |Stored { status, .. }: &mut Stored| {
+            status.settle(reserved, cost);
+            match &outcome {
+                Outcome::Scored => status.scores += 1,
+                Outcome::Failed { task_id, message, gave_up } => {
+                    status.note_error(Some(task_id.clone()), message.clone());
+                    status.failed_calls += 1;
+                    status.given_up += u64::from(*gave_up);
+                }
+                Outcome::TaskDeleted => {}
             }
-            Err(failure) => self.fail(failure),
+        };
+        self.config.id.change(&self.state, settle).await?;
+        if let Some(pause) = pause {
+            self.report(|status| status.back_off(pause)).await?;
         }
-        let pause = backs_off.map_or(Duration::ZERO, |retry_after| self.back_off(retry_after));
-        self.save_score().await?;
-        self.save_status().await?;
-        Ok(pause)
+        saved.map(|()| Duration::ZERO)
+    }
+
+    /// Makes a score of the reply to the first question, unless that is to be asked again.
+    async fn take(&mut self, reply: Result<Reply, Failure>) -> Outcome {
+        let task_id = self.backlog.questions[0].task_id.clone();
+        // A verdict that outlived its task would wait for it, with a comment that may quote it.
+        if self.was_deleted(&task_id).await.is_ok_and(|was_deleted| was_deleted) {
+            self.backlog.questions.pop_front();
+            return Outcome::TaskDeleted;
+        }
+        match reply.and_then(|reply| self.verdict(&reply)) {
+            Ok(Verdict { value, reason }) => {
+                self.conclude(Some(value), &reason);
+                Outcome::Scored
+            }
+            Err(Failure { message, blame, .. }) => {
+                self.tries += u32::from(blame == Blame::Unknown);
+                let gave_up = blame == Blame::Prompt || self.tries == MAX_TRIES;
+                if gave_up {
+                    self.conclude(None, &format!("{}: {message}", self.config.id.name));
+                }
+                Outcome::Failed { task_id, message, gave_up }
+            }
+        }
+    }
+
+    /// Whether the task or the judge has gone during the call.
+    async fn was_deleted(&self, task_id: &TaskId) -> ApiResult<bool> {
+        let Some(stored) = self.config.id.get(&self.state).await? else { return Ok(true) };
+        Ok(!stored.config.is_same_as(&self.config) && !self.config.id.has_task(&self.state, task_id).await?)
     }
 
     fn verdict(&self, reply: &Reply) -> Result<Verdict, Failure> {
@@ -154,20 +174,6 @@ impl Worker {
                 format!("the reply gave no clear verdict{cause}: {}", endpoint::quote(&reply.text)),
             )
         })
-    }
-
-    fn fail(&mut self, failure: Failure) {
-        self.tries += u32::from(failure.blame == Blame::Unknown);
-        let gives_up = failure.blame == Blame::Prompt || self.tries == MAX_TRIES;
-        {
-            let mut status = self.status.lock();
-            status.note_error(Some(self.backlog.questions[0].task_id.clone()), failure.message.clone());
-            status.failed_calls += 1;
-            status.given_up += u64::from(gives_up);
-        }
-        if gives_up {
-            self.conclude(None, &format!("{}: {}", self.config.id.name, failure.message));
-        }
     }
 
     /// Closes the first question with a score, or without a value with a mark of the failure.
@@ -187,17 +193,22 @@ impl Worker {
         });
     }
 
-    fn back_off(&mut self, retry_after: Option<Duration>) -> Duration {
-        let pause = http::back_off(self.failures_in_a_row, retry_after);
-        self.failures_in_a_row += 1;
-        let mut status = self.status.lock();
-        (status.state, status.retry_at) = (State::BackingOff, Some(Timestamp::now() + pause));
+    /// After a failure of the server's own. Gives how long to pause.
+    async fn recover_from(&mut self, message: String) -> Duration {
+        let pause = self.back_off(None).min(MAX_POLL);
+        let note = |status: &mut Status| {
+            status.note_error(None, message.clone());
+            status.back_off(pause);
+        };
+        if self.report(note).await.is_err() {
+            tracing::error!(project = ?&*self.config.id.project, judge = self.config.id.name, "a judge failed: {message}");
+        }
         pause
     }
 
-    fn enter(&self, state: State) {
-        let mut status = self.status.lock();
-        (status.state, status.retry_at) = (state, None);
+    fn back_off(&mut self, retry_after: Option<Duration>) -> Duration {
+        self.failures_in_a_row += 1;
+        http::back_off(self.failures_in_a_row - 1, retry_after)
     }
 
     async fn save_score(&mut self) -> ApiResult<()> {
@@ -210,7 +221,9 @@ impl Worker {
         Ok(())
     }
 
-    async fn save_status(&self) -> ApiResult<()> {
-        Ok(self.config.id.save_status(&self.state, &self.status).await?)
+    /// Changes the status, unless the judge has been set anew or deleted, or tasks have been.
+    async fn report<R>(&self, mut edit: impl FnMut(&mut Status) -> R) -> ApiResult<Option<R>> {
+        let edit = move |stored: &mut Stored| stored.config.is_same_as(&self.config).then(|| edit(&mut stored.status));
+        Ok(self.config.id.change(&self.state, edit).await?.flatten())
     }
 }

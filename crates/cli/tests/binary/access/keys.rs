@@ -6,9 +6,7 @@ use std::net::TcpStream;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{
-    Actor, GRPC_TRACES, is_stored, new_key, new_person, one_time_password, operator_key, output_of, sign_in, status,
-};
+use super::{Actor, GRPC_TRACES, new_key, new_person, one_time_password, output_of, sign_in, status};
 use crate::harness::Server;
 use crate::spans::{request, small_task};
 
@@ -34,7 +32,7 @@ fn the_first_key_comes_with_an_admin_and_removing_both_opens_the_server_again() 
     let refused = server.command(&["keys", "list"]).output().unwrap();
     assert!(!refused.status.success() && String::from_utf8_lossy(&refused.stderr).contains("operator.key"));
 
-    let (operator, id) = (operator_key(&server), key.rsplit_once('_').unwrap().0);
+    let (operator, id) = (server.operator_key(), key.rsplit_once('_').unwrap().0);
     let list = output_of(&server, &operator, &["keys", "list"]);
     assert!(list.contains(id) && list.contains("checkout") && !list.contains(key.trim()), "{list}");
     assert!(output_of(&server, &operator, &["projects", "list"]).contains("shop"));
@@ -50,8 +48,8 @@ fn the_first_key_comes_with_an_admin_and_removing_both_opens_the_server_again() 
 fn a_key_counts_in_each_sdks_form_outlives_a_crash_and_is_neither_stored_nor_logged() {
     let server = Server::start();
     let Actor(_, key) = new_key(&server, "ingest", Some("shop"));
-    assert!(is_stored(&server, key.rsplit_once('_').unwrap().0), "its id is");
-    assert!(!is_stored(&server, &key) && !server.log().contains(&key));
+    assert!(server.settings_hold(key.rsplit_once('_').unwrap().0), "its id is");
+    assert!(!server.settings_hold(&key) && !server.log().contains(&key));
 
     let server = server.crash_and_restart();
     let export = |task| server.request(Method::POST, "/v1/traces").json(&request(&small_task(task, "Hi")));
@@ -107,7 +105,7 @@ fn revoking_a_key_or_signing_out_ends_its_live_feed() {
     let server = Server::start();
     let (key, person) = (new_key(&server, "read", Some("shop")), new_person(&server, "viewer", "viewer", None));
     let feeds = [&key, &person].map(|actor| actor.request(&server, Method::GET, "/api/v1/live").send().unwrap());
-    output_of(&server, &operator_key(&server), &["keys", "revoke", key.1.rsplit_once('_').unwrap().0]);
+    output_of(&server, &server.operator_key(), &["keys", "revoke", key.1.rsplit_once('_').unwrap().0]);
     assert_eq!(person.status(&server, Method::DELETE, "/api/v1/auth/session", &Value::Null), 204);
     for feed in feeds {
         assert_eq!(feed.status(), 200);

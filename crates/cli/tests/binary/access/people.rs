@@ -3,9 +3,7 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{
-    Actor, PASSWORD, cookie, is_stored, new_person, one_time_password, operator_key, output_of, sign_in, status,
-};
+use super::{Actor, PASSWORD, cookie, new_person, one_time_password, output_of, sign_in, status};
 use crate::harness::Server;
 
 const PUBLIC_URL: &str = "https://wakeline.example";
@@ -54,13 +52,13 @@ fn the_first_person_must_be_an_admin_of_all_projects() {
 fn a_session_ends_with_a_new_password_a_reset_from_the_machine_or_removal() {
     let server = Server::start();
     let (laptop, phone) = (new_person(&server, "admin", "admin", None), Actor::signed_in(&server, "ADMIN", PASSWORD));
-    assert!(!is_stored(&server, PASSWORD) && !is_stored(&server, laptop.1.split_once('=').unwrap().1));
+    assert!(!server.settings_hold(PASSWORD) && !server.settings_hold(laptop.1.split_once('=').unwrap().1));
     assert_eq!(change_password(&server, &laptop, "not the current one", "another long password").status(), 403);
     let renewed = change_password(&server, &laptop, PASSWORD, "another long password");
     let renewed = Actor::with_cookie(&renewed, "wakeline_session");
     assert_eq!([&laptop, &phone, &renewed].map(|actor| actor.reads(&server)), [401, 401, 200]);
 
-    let operator = operator_key(&server);
+    let operator = server.operator_key();
     let reset = output_of(&server, &operator, &["users", "reset-password", "admin"]);
     assert_eq!((renewed.reads(&server), status(sign_in(&server, "admin", &reset))), (401, 200));
 

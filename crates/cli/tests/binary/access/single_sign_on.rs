@@ -5,11 +5,12 @@ use reqwest::blocking::{Client, Response};
 use serde_json::{Value, json};
 
 use super::identity_provider::{CLIENT_ID, CLIENT_SECRET, IdentityProvider, new_signing_key};
-use super::{Actor, cookie, new_person, operator_key, output_of};
+use super::{Actor, cookie, new_person, output_of};
 use crate::harness::Server;
 
-struct Setup {
-    server: Server,
+pub(crate) struct Setup {
+    pub(crate) server: Server,
+    pub(crate) flags: Vec<String>,
     provider: IdentityProvider,
     browser: Client,
 }
@@ -19,17 +20,18 @@ fn location(response: &Response) -> &str {
 }
 
 impl Setup {
-    fn start(more_flags: &[&str]) -> Self {
+    pub(crate) fn start(more_flags: &[&str]) -> Self {
         let provider = IdentityProvider::start();
         let flags = ["--public-url", "https://wakeline.example", "--oidc-issuer", &provider.issuer];
         let client = ["--oidc-client-id", CLIENT_ID, "--oidc-client-secret", CLIENT_SECRET];
-        let server = Server::start_with(&[&flags, &client, more_flags].concat());
+        let flags = [&flags, &client, more_flags].concat();
+        let (server, flags) = (Server::start_with(&flags), flags.into_iter().map(String::from).collect());
         let browser = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).build().unwrap();
-        Self { server, provider, browser }
+        Self { server, flags, provider, browser }
     }
 
     /// The browser with its cookie, and where the provider sends it.
-    fn set_out(&self, next: &str, claims: &Value) -> (Actor, Url) {
+    pub(crate) fn set_out(&self, next: &str, claims: &Value) -> (Actor, Url) {
         let start = self.browser.get(format!("{}/api/v1/auth/oidc/start", self.server.url));
         let start = start.query(&[("next", next)]).send().unwrap();
         (
@@ -38,7 +40,7 @@ impl Setup {
         )
     }
 
-    fn come_back(&self, browser: &Actor, back: &Url) -> Response {
+    pub(crate) fn come_back(&self, browser: &Actor, back: &Url) -> Response {
         let path = back.as_str().strip_prefix("https://wakeline.example").unwrap();
         let request = self.browser.get(format!("{}{path}", self.server.url)).header("sec-fetch-site", "cross-site");
         request.header(browser.0, &browser.1).send().unwrap()
@@ -63,7 +65,7 @@ fn only_those_who_were_added_get_in_and_only_from_their_first_account() {
     let oncall = json!({"email": "OnCall@example.com"});
     assert_eq!(setup.sign_on(&oncall), Err("not_invited".into()));
     let add = ["users", "add", "oncall@example.com", "--sso", "--role", "member"];
-    assert_eq!(output_of(&setup.server, &operator_key(&setup.server), &add), "");
+    assert_eq!(output_of(&setup.server, &setup.server.operator_key(), &add), "");
     assert_eq!(setup.sign_on(&oncall), Ok("member".into()));
     assert_eq!(setup.sign_on(&json!({"email": "oncall@example.com", "sub": "2"})), Err("not_invited".into()));
     assert!(!setup.server.log().contains(CLIENT_SECRET));

@@ -11,17 +11,17 @@ use tokio::runtime::Runtime;
 use crate::harness::eventually;
 
 /// Stands for a receiver that takes a request and never answers it.
-pub(super) const HANG: u16 = 0;
+pub(crate) const HANG: u16 = 0;
 
 #[derive(Clone)]
-pub(super) struct Received {
+pub(crate) struct Received {
     pub path: String,
     pub headers: HeaderMap,
     pub text: String,
     pub body: Value,
 }
 
-pub(super) struct Receiver {
+pub(crate) struct Receiver {
     pub url: String,
     status: Arc<AtomicU16>,
     received: Arc<Mutex<Vec<Received>>>,
@@ -29,18 +29,18 @@ pub(super) struct Receiver {
 }
 
 impl Received {
-    pub(super) fn header(&self, name: &str) -> &str {
+    pub(crate) fn header(&self, name: &str) -> &str {
         self.headers[name].to_str().unwrap()
     }
 
-    pub(super) fn field(&self, name: &str) -> &str {
+    pub(crate) fn field(&self, name: &str) -> &str {
         self.body["data"][name].as_str().unwrap()
     }
 }
 
 impl Receiver {
     /// Its address holds the token `hook-token`. Every answer names `/moved` as its location.
-    pub(super) fn start(status: u16) -> Self {
+    pub(crate) fn start(status: u16) -> Self {
         let (status, received) = (Arc::new(AtomicU16::new(status)), Arc::<Mutex<Vec<Received>>>::default());
         let (answer, notes) = (status.clone(), received.clone());
         let router = Router::new().fallback(move |uri: Uri, headers: HeaderMap, text: String| async move {
@@ -58,16 +58,16 @@ impl Receiver {
         Self { url, status, received, _runtime: runtime }
     }
 
-    pub(super) fn answer(&self, status: u16) {
+    pub(crate) fn answer(&self, status: u16) {
         self.status.store(status, Ordering::SeqCst);
     }
 
-    pub(super) fn received(&self) -> Vec<Received> {
+    pub(crate) fn received(&self) -> Vec<Received> {
         self.received.lock().unwrap().clone()
     }
 
     /// Waits for the request at this place, counted from 0.
-    pub(super) fn nth(&self, place: usize) -> Received {
+    pub(crate) fn nth(&self, place: usize) -> Received {
         eventually("a notice", || self.received().get(place).cloned())
     }
 }

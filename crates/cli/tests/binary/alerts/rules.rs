@@ -115,10 +115,7 @@ fn deleting_a_task_resolves_its_issue_and_takes_its_words_out_of_every_notice() 
     set(&server, "errors", errors_above(0.5));
     send_failing(&server, 1, "the zebra is locked");
     assert_eq!([status(&server, "new"), status(&server, "errors")], ["firing"; 2]);
-    let is_on_disk = || {
-        let files = ["settings.sqlite", "settings.sqlite-wal"].map(|name| std::fs::read(server.data().join(name)));
-        files.iter().flatten().any(|bytes| bytes.windows(5).any(|word| word == b"zebra"))
-    };
+    let is_on_disk = || server.settings_hold("zebra");
     assert!(is_on_disk());
 
     Server::ok(server.request(Method::DELETE, &format!("/api/v1/tasks/{}", task_id(1))));

@@ -13,7 +13,7 @@ impl Shared {
     }
 
     fn operator(&self) -> String {
-        std::fs::read_to_string(self.0.data().join("operator.key")).unwrap().trim().to_owned()
+        self.0.operator_key()
     }
 
     fn key(&self, role: &str, project: &str) -> String {

@@ -30,9 +30,14 @@ impl Databases {
         Self { clickhouse, postgres, name }
     }
 
-    /// Every row of every table, as text.
+    /// Every key and document of the settings, as text.
     pub(super) fn postgres_rows(&self) -> String {
-        ask_postgres(&self.postgres, "SELECT database_to_xml(true, true, '')::text".into()).unwrap().concat()
+        self.in_postgres("SELECT convert_from(key || json, 'UTF8') FROM wakeline_documents").concat()
+    }
+
+    /// Gives the first column of each row.
+    pub(crate) fn in_postgres(&self, statement: &str) -> Vec<String> {
+        ask_postgres(&self.postgres, statement.into()).unwrap()
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 #[derive(Clone)]
-pub(super) struct Asked {
+pub(crate) struct Asked {
     pub at: Instant,
     pub path: String,
     pub headers: HeaderMap,
@@ -18,12 +18,12 @@ pub(super) struct Asked {
 }
 
 impl Asked {
-    pub(super) fn prompt(&self) -> &str {
+    pub(crate) fn prompt(&self) -> &str {
         self.body["messages"][1]["content"].as_str().unwrap()
     }
 }
 
-pub(super) struct Mock {
+pub(crate) struct Mock {
     pub url: String,
     asked: Arc<Mutex<Vec<Asked>>>,
     _runtime: Runtime,
@@ -31,7 +31,7 @@ pub(super) struct Mock {
 
 impl Mock {
     /// `reply` is told how many requests came before, and may block.
-    pub(super) fn start(reply: impl Fn(usize, &Asked) -> Response + Send + Sync + 'static) -> Self {
+    pub(crate) fn start(reply: impl Fn(usize, &Asked) -> Response + Send + Sync + 'static) -> Self {
         let (runtime, asked, reply) = (Runtime::new().unwrap(), Arc::<Mutex<Vec<Asked>>>::default(), Arc::new(reply));
         let notes = asked.clone();
         let router = Router::new().fallback(move |uri: Uri, headers: HeaderMap, Json(body): Json<Value>| async move {
@@ -49,17 +49,17 @@ impl Mock {
         Self { url, asked, _runtime: runtime }
     }
 
-    pub(super) fn asked(&self) -> Vec<Asked> {
+    pub(crate) fn asked(&self) -> Vec<Asked> {
         self.asked.lock().unwrap().clone()
     }
 }
 
 /// A completion that used 1000 tokens in and 200 out.
-pub(super) fn says(text: &str) -> Response {
+pub(crate) fn says(text: &str) -> Response {
     let choice = json!({"message": {"role": "assistant", "content": text}, "finish_reason": "stop"});
     Json(json!({"choices": [choice], "usage": {"prompt_tokens": 1000, "completion_tokens": 200}})).into_response()
 }
 
-pub(super) fn yes() -> Response {
+pub(crate) fn yes() -> Response {
     says(r#"{"reason": "Because.", "verdict": "yes"}"#)
 }

@@ -14,7 +14,7 @@ use crate::alerts::channel::{Channel, ChannelInput, ChannelKind};
 use crate::alerts::ledger::{self, ChannelHealth, Ledger};
 use crate::alerts::notice::{Event, Notice};
 use crate::alerts::send::send;
-use crate::alerts::shelf::{self, Id, Stored};
+use crate::alerts::shelf::{self, Id, Item, Stored};
 use crate::alerts::{Rule, cause};
 use crate::error::{ApiError, ApiResult};
 use crate::extract::{Json, Path};
@@ -72,11 +72,11 @@ async fn put_channel(
     Json(input): Json<ChannelInput>,
 ) -> ApiResult<Json<ChannelInfo>> {
     admit::<Channel>(&state, &id).await?;
-    let stored = shelf::get(&state, &id).await?.map(|stored| stored.item);
-    let channel =
-        Stored { id, set_at: Timestamp::now(), item: Channel::new(input, stored).map_err(ApiError::bad_request)? };
-    shelf::put(&state, &channel).await?;
-    state.alerts.mail.notify_one();
+    let replace = |stored: &mut Option<Stored<Channel>>| -> ApiResult<_> {
+        let item = Channel::new(input.clone(), stored.take().map(|old| old.item)).map_err(ApiError::bad_request)?;
+        Ok(stored.insert(Stored { id: id.clone(), set_at: Timestamp::now(), item }).clone())
+    };
+    let channel = state.documents().try_update(Channel::KIND, &id.key(), replace).await?;
     Ok(Json(ChannelInfo::new(&channel, &ledger::read(&state, &channel.id.project).await?)))
 }
 
@@ -94,7 +94,6 @@ async fn delete_channel(State(state): State<AppState>, Path(id): Path<Id>) -> Ap
         )));
     }
     shelf::delete::<Channel>(&state, &id).await?;
-    state.alerts.mail.notify_one();
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -107,7 +107,6 @@ async fn put_alert(
 async fn delete_alert(State(state): State<AppState>, Path(id): Path<Id>) -> ApiResult<StatusCode> {
     find::<Rule>(&state, &id).await?;
     shelf::delete::<Rule>(&state, &id).await?;
-    state.alerts.rules_changed.notify_one();
     Ok(StatusCode::NO_CONTENT)
 }
 
