@@ -8,6 +8,7 @@ use itertools::Itertools;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wakeline_model::{Batch, RecordSet, Score, TaskKey, Timestamp, codec};
 
+use crate::table::micros;
 use crate::{Result, StoreError};
 
 /// Exporters give up after ten seconds, so a refusal must come well before that.
@@ -40,6 +41,8 @@ impl EncodedBatch {
             record_count: task.records.len() as u32,
             key: task.key,
         });
+        let as_stored =
+            |score: Score| Score { created_at: Timestamp::from_nanos(micros(score.created_at) * 1000), ..score };
         let mut bytes = 0;
         let fits = |chunk: &Chunk| {
             bytes += chunk.bytes.len();
@@ -47,9 +50,14 @@ impl EncodedBatch {
         };
         Self {
             chunks: chunks.take_while(fits).collect(),
-            scores: batch.scores,
+            scores: batch.scores.into_iter().map(as_stored).collect(),
             is_too_large: bytes > MAX_ENCODED_BYTES,
         }
+    }
+
+    /// For each task, how many records it adds and their bytes.
+    pub fn sizes(&self) -> impl Iterator<Item = (&TaskKey, usize, usize)> {
+        self.chunks.iter().map(|chunk| (&chunk.key, chunk.record_count as usize, chunk.bytes.len()))
     }
 
     pub(crate) fn check_size(&self) -> Result<()> {

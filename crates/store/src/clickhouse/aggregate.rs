@@ -62,7 +62,9 @@ fn statement(mut render: Render, query: &Aggregate, is_grouped: bool, is_weighte
     };
     let (label, split) = (label(&query.group_by), label(&query.split_by));
     let bucket = match query.buckets.iter().map(|edge| micros(*edge)).join(",") {
-        edges if is_grouped && !edges.is_empty() => format!("roundDown(toUnixTimestamp64Micro(started_at), [{edges}]::Array(Int64))"),
+        edges if is_grouped && !edges.is_empty() => {
+            format!("roundDown(toUnixTimestamp64Micro(started_at), [{edges}]::Array(Int64))")
+        }
         _ => "toInt64(0)".into(),
     };
     let measures = query.measures.iter().enumerate();

@@ -98,7 +98,12 @@ impl Client {
     /// Waits however long it takes, which for a deletion can be long.
     pub(super) async fn execute(&self, statement: String) -> Result<()> {
         // Or the failure of one server of a cluster would come after a status that says all is well.
-        send(self.request().query(&[("wait_end_of_query", 1)]).body(statement)).await?.bytes().await.map(drop).map_err(unreachable)
+        send(self.request().query(&[("wait_end_of_query", 1)]).body(statement))
+            .await?
+            .bytes()
+            .await
+            .map(drop)
+            .map_err(unreachable)
     }
 
     /// The rows become visible together. Inserting none does nothing.

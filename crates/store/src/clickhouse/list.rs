@@ -16,16 +16,19 @@ use crate::query::{Cursor, FieldType, Predicate, Rows, SortValue, TaskPage, Task
 use crate::table::{Cell, TaskColumn};
 
 pub(super) async fn run(reader: &ClickHouseReader, query: &TaskQuery) -> Result<TaskPage> {
-    let count =
-        format!("SELECT count() {}", reader.render(Rows::Tasks).await?.from(&query.selection, &Predicate::TRUE));
-    let page = async {
-        let mut places = places(reader, query).await?;
-        let has_more = places.len() > query.limit;
-        places.truncate(query.limit);
-        Ok((tasks(reader, &places).await?, places.pop().filter(|_| has_more)))
+    let mut places = places(reader, query).await?;
+    let has_more = places.len() > query.limit;
+    places.truncate(query.limit);
+    let count = async {
+        if !has_more && query.after.is_none() {
+            return Ok(None);
+        }
+        let from = reader.render(Rows::Tasks).await?.from(&query.selection, &Predicate::TRUE);
+        reader.client.numbers(&format!("SELECT count() {from}")).await.map(Some)
     };
-    let ([total], (tasks, next)) = tokio::try_join!(reader.client.numbers(&count), page)?;
-    Ok(TaskPage { tasks, total: total.cast_unsigned(), is_overcounted: false, next })
+    let (count, tasks) = tokio::try_join!(count, tasks(reader, &places))?;
+    let total = count.map_or(tasks.len() as u64, |[count]| count.cast_unsigned());
+    Ok(TaskPage { tasks, total, is_overcounted: false, next: places.pop().filter(|_| has_more) })
 }
 
 /// One more than a page, which tells whether there is another.
