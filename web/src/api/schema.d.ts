@@ -1731,6 +1731,12 @@ export interface components {
             /** @description The lowest and the highest rating. Without it, the question is answered yes (1) or no (0). */
             scale?: number[] | null;
         };
+        Damage: {
+            /** @description Its path within the data folder. */
+            file: string;
+            /** @description What is wrong, what that affects, and what to do. */
+            message: string;
+        };
         /** @description By the time of this answer, their bytes are in no file of the data folder. */
         Deleted: {
             /** Format: int64 */
@@ -1935,12 +1941,14 @@ export interface components {
         /** @enum {string} */
         IngestGapKind: "no_usage" | "unpriced";
         IngestHealth: {
-            /** @description When this server started, from which `clients` counts. */
+            /** @description From when `clients` counts: the start of this server, or of the first node of a cluster. */
             since: components["schemas"]["Timestamp"];
             /** @description The latest first. */
             clients: components["schemas"]["IngestClient"][];
             /** @description Among the selected tasks. */
             gaps: components["schemas"]["IngestGap"][];
+            /** @description Stored files that cannot be read. `gaps` leaves their tasks out. */
+            damage: components["schemas"]["Damage"][];
         };
         IngestProblem: {
             kind: components["schemas"]["IngestProblemKind"];
@@ -2448,6 +2456,8 @@ export interface components {
             last_started_at?: components["schemas"]["Timestamp"] | null;
             /** @description Its tasks are made up by `wakeline serve --demo`. */
             simulated: boolean;
+            /** @description Files that may hold some of its records. `tasks` leaves those out. */
+            damage: components["schemas"]["Damage"][];
         };
         ProjectSettings: {
             /**
@@ -3069,6 +3079,8 @@ export interface components {
             findings: components["schemas"]["Finding"][];
             /** @description Oldest first. */
             scores: components["schemas"]["Score"][];
+            /** @description Files that cannot be read. If one of them has records of this task, it is shown without those. */
+            damage: components["schemas"]["Damage"][];
         };
         TaskDiff: {
             summary: string;
@@ -5574,6 +5586,15 @@ export interface operations {
                 };
                 content: {
                     "text/plain": string;
+                };
+            };
+            /** @description A node cannot reach one of its databases. */
+            503: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ApiError"];
                 };
             };
         };

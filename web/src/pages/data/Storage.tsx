@@ -34,7 +34,8 @@ export function Storage() {
           <Download /> Download a backup
         </a>
         <p className="small faint">
-          Bring it back with <code>wakeline restore wakeline-backup.tar</code>.
+          Bring it back with <code>wakeline restore wakeline-backup.tar</code>. A cluster has no such backup; back up
+          its ClickHouse and PostgreSQL.
         </p>
       </Setting>
     </div>
