@@ -95,3 +95,24 @@ fn a_list_hides_other_traces_until_they_are_sought() {
         assert_eq!(for_list(parsed(filter)), parsed(filter));
     }
 }
+
+#[test]
+fn any_run_of_the_languages_words_is_read_or_refused_at_a_place_within_it() {
+    let words: Vec<&str> = "outcome cost duration tokens started tool meta. score. step. has is goal id failed agent \
+        : = != > >= < , ( ) - \" “ ” \\ * . $ % OR and not NOT 0 1.5 1e999 9223372036854775808 k ms d é İ 東京 \u{3000} \
+        2027-01-02 T10:00:00Z 9999-12-31 -9999"
+        .split(' ')
+        .chain([" ", " ", ":", ">"])
+        .collect();
+    let (mut random, mut read) = (fastrand::Rng::with_seed(2), 0);
+    for _ in 0..20_000 {
+        let filter: String = (0..random.usize(1..10)).map(|_| words[random.usize(..words.len())]).collect();
+        match parse(&filter, &AllSettings::new()) {
+            Ok(_) => read += 1,
+            Err(FilterError { place, .. }) => {
+                assert!(place.start <= place.end && place.end <= filter.chars().count(), "{filter}");
+            }
+        }
+    }
+    assert!(read > 1000, "only {read} were filters");
+}
