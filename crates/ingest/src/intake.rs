@@ -19,7 +19,7 @@ use self::texts::Texts;
 const MAX_ID_BYTES: usize = 512;
 const MAX_PROJECT_BYTES: usize = 256;
 /// A record takes far more memory than the smallest JSON that makes one.
-const MAX_ITEMS: usize = 500_000;
+pub(crate) const MAX_ITEMS: usize = 200_000;
 const MAX_REASONS: usize = 5;
 
 /// What the receiver knows about a request.
@@ -97,6 +97,11 @@ impl Intake {
             container @ [b'[' | b'{', ..] => self.envelope(container),
             other => self.json(other).map_or_else(|_| self.text(other).into(), |parsed| Value::Json(parsed.into())),
         }
+    }
+
+    /// Counts values that were not parsed from JSON here against the request's limit.
+    pub(crate) fn count_values(&mut self, count: usize) -> Result<(), JsonError> {
+        self.texts.count_values(count).ok_or(JsonError::TooMany)
     }
 
     /// Adds a record to its task, or rejects it if an id or the project's name is unusable.

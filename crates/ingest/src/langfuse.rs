@@ -7,7 +7,7 @@ mod score;
 #[cfg(test)]
 mod tests;
 
-use wakeline_model::{Form, TaskId, Text, Value};
+use wakeline_model::{Form, StepId, TaskId, Text, Value};
 
 pub(crate) use self::exported::{is_exported, read_exported};
 use crate::intake::Intake;
@@ -23,6 +23,8 @@ const MAX_EVENTS: usize = 100_000;
 #[derive(Debug, PartialEq, Eq)]
 pub struct Verdict {
     pub event_id: Text,
+    /// The step that it creates or changes.
+    pub step_id: Option<StepId>,
     /// Why it was left out, if it was.
     pub refusal: Option<String>,
 }
@@ -37,9 +39,12 @@ pub fn ingestion(body: &[u8], options: &Options) -> Result<(WithStrays, Vec<Verd
     })?;
     let mut reader = Reader::new(&mut placed);
     let verdict = |event: &Value| {
-        let unreadable = read_event(event, &mut reader, &mut strays).err();
+        let (step_id, unreadable) = match read_event(event, &mut reader, &mut strays) {
+            Ok(step_id) => (step_id, None),
+            Err(reason) => (None, Some(reason)),
+        };
         let refused = reader.intake.take_rejections().1.into_iter().chain(strays.take_rejections().1).next();
-        Verdict { event_id: text(event, &["id"]).unwrap_or_default(), refusal: unreadable.or(refused) }
+        Verdict { event_id: text(event, &["id"]).unwrap_or_default(), step_id, refusal: unreadable.or(refused) }
     };
     let verdicts = events.iter().map(verdict).collect();
     Ok((WithStrays::new(placed, strays), verdicts))
@@ -55,31 +60,32 @@ pub fn scores(body: &[u8], options: &Options) -> Result<Decoded, IngestError> {
     Ok(intake.finish())
 }
 
-fn read_event(event: &Value, reader: &mut Reader, strays: &mut Intake) -> Result<(), String> {
+fn read_event(event: &Value, reader: &mut Reader, strays: &mut Intake) -> Result<Option<StepId>, String> {
     let (kind, body) = (text(event, &["type"]).unwrap_or_default(), at(event, &["body"]));
     let sent_at = instant::field(event, "timestamp")?;
     let (subject, form) = match kind.rsplit_once('-') {
-        Some(("sdk", "log")) => return Ok(()),
+        Some(("sdk", "log")) => return Ok(None),
         Some((subject, "create")) => (subject, Form::Span),
         Some((subject, "update")) => (subject, Form::Update),
         _ => return Err(format!("`{}` is not a type of event", kind.preview(40))),
     };
-    match subject {
-        "score" => score::read(body, sent_at, reader.intake),
-        "trace" => {
-            let (task_id, record) = record::trace(body, sent_at, reader)?;
-            reader.intake.record(None, task_id, record);
+    let (task_id, record) = match subject {
+        "score" => {
+            score::read(body, sent_at, reader.intake);
+            return Ok(None);
         }
+        "trace" => record::trace(body, sent_at, reader).map(|(task_id, record)| (Some(task_id), record))?,
         _ => {
             let kind = text(body, &["type"]).filter(|_| subject == "observation").unwrap_or_else(|| subject.into());
-            let record = record::observation(body, &kind, form, sent_at, reader)?;
-            match (text(body, &["traceId"]), form, &record.parent_id) {
-                (Some(trace_id), ..) => reader.intake.record(None, TaskId(trace_id), record),
-                (None, Form::Span, None) => reader.intake.record(None, TaskId(record.step_id.0.clone()), record),
-                (None, Form::Span, Some(parent_id)) => strays.record(None, TaskId(parent_id.0.clone()), record),
-                (None, ..) => strays.record(None, TaskId(record.step_id.0.clone()), record),
-            }
+            (text(body, &["traceId"]).map(TaskId), record::observation(body, &kind, form, sent_at, reader)?)
         }
+    };
+    let step_id = record.step_id.clone();
+    match (task_id, form, &record.parent_id) {
+        (Some(task_id), ..) => reader.intake.record(None, task_id, record),
+        (None, Form::Span, None) => reader.intake.record(None, TaskId(step_id.0.clone()), record),
+        (None, Form::Span, Some(parent_id)) => strays.record(None, TaskId(parent_id.0.clone()), record),
+        (None, ..) => strays.record(None, TaskId(step_id.0.clone()), record),
     }
-    Ok(())
+    Ok(Some(step_id))
 }

@@ -6,12 +6,12 @@ mod run;
 #[cfg(test)]
 mod tests;
 
-use wakeline_model::{Form, Map, Score, StepId, Text, Value};
+use wakeline_model::{Form, Map, Score, Text, Value};
 
 pub use self::multipart::multipart;
 use self::run::{Place, Run};
 use crate::intake::Intake;
-use crate::object::{fields, items};
+use crate::object::{fields, items, text};
 use crate::{IngestError, Options, WithStrays};
 
 /// `POST /runs/batch`: `{"post": [runs], "patch": [runs]}`.
@@ -127,13 +127,17 @@ fn with_id(run: &Map, id: Text) -> Map {
     run.iter().cloned().chain([("id".into(), id.into())]).collect()
 }
 
-/// LangSmith parses a run's id as a UUID, so hand-written clients get away with two spellings of one.
-fn step_id(run_id: &str) -> StepId {
-    let digits = run_id.replace('-', "");
-    match u128::from_str_radix(&digits, 16) {
-        Ok(uuid) if digits.len() == 32 => StepId(hyphenated(uuid).into()),
-        _ => run_id.into(),
-    }
+/// LangSmith parses an id as a UUID, so hand-written clients get away with several spellings of one. This is the
+/// usual spelling, or `id` itself if it is no UUID.
+pub fn usual_spelling(id: &str) -> Text {
+    let is_usual = id.len() == 36 && !id.bytes().any(|byte| byte.is_ascii_uppercase());
+    let digits = (!is_usual).then(|| const_hex::decode_to_array(id.replace('-', "")).ok()).flatten();
+    digits.map_or_else(|| id.into(), |uuid| hyphenated(u128::from_be_bytes(uuid)).into())
+}
+
+/// The first of these fields, as an id.
+fn id_in(object: &Value, keys: &[&str]) -> Option<Text> {
+    text(object, keys).as_deref().map(usual_spelling)
 }
 
 fn hyphenated(uuid: u128) -> String {

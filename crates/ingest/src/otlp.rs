@@ -11,7 +11,8 @@ mod wire;
 
 use wakeline_model::{StepId, TaskId, Text, Timestamp, Value};
 
-use crate::intake::Intake;
+use self::wire::Fault;
+use crate::intake::{Intake, MAX_ITEMS};
 use crate::{Decoded, IngestError, Options};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,13 +67,21 @@ fn parse(body: &[u8]) -> Result<Value, IngestError> {
     Value::from_json(&json).map_err(|cause| IngestError::malformed("OTLP JSON", cause))
 }
 
-/// A record takes far more memory than the smallest span takes on the wire, so their number is limited too.
-const MAX_ITEMS: usize = 200_000;
+/// Each of them can be two bytes on the wire.
+const MAX_SPAN_MEMBERS: usize = 100_000;
 
 /// Counts one more span or log record of a request.
-fn count_item(items: &mut usize) -> Result<(), &'static str> {
+fn count_item(items: &mut usize) -> Result<(), Fault> {
     *items += 1;
-    if *items > MAX_ITEMS { Err("it has more than 200,000 spans or log records; send smaller batches") } else { Ok(()) }
+    if *items > MAX_ITEMS { Err(Fault::TooManyItems) } else { Ok(()) }
+}
+
+/// Counts a span's attributes, events and links among the values of its request. The last two take the room of three.
+fn count_members(attributes: usize, events_and_links: usize, intake: &mut Intake) -> Result<(), Fault> {
+    if attributes + events_and_links > MAX_SPAN_MEMBERS {
+        return Err(Fault::TooManyMembers);
+    }
+    Ok(intake.count_values(attributes + 3 * events_and_links)?)
 }
 
 const TRACE_ID_BYTES: usize = 16;

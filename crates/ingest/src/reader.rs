@@ -7,6 +7,7 @@ mod events;
 mod field;
 mod flattened;
 mod names;
+mod origin;
 mod reading;
 pub(crate) mod sampling;
 #[cfg(test)]
@@ -17,15 +18,14 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use wakeline_model::{
-    Event, Facts, Form, Map, Project, Raw, Record, Source, StepId, StepKind, TaskFacts, TaskId, Text, Timestamp, Usage,
-    Value,
+    Event, Facts, Form, Map, Project, Raw, Record, Source, StepId, StepKind, TaskId, Text, Timestamp, Usage, Value,
 };
 
 pub(crate) use self::field::{Field, Packing};
 pub(crate) use self::flattened::{Side, indexed};
 use self::names::{Name, Names};
+use self::origin::Origin;
 pub(crate) use self::reading::Reading;
-use crate::dialect::DIALECTS;
 use crate::intake::Intake;
 
 /// The bits of OTLP's span flags that say: it is known whether the parent is remote, and it is.
@@ -84,19 +84,10 @@ pub(crate) struct Reader<'i> {
     names: Names,
     /// The names of the attributes last admitted, as positions in `names`.
     named: Vec<usize>,
+    /// That of the latest record.
     origin: Origin,
     /// How many messages each span has had at each instant.
     messages_at: HashMap<(Option<TaskId>, StepId, Option<Timestamp>), u64>,
-}
-
-/// What the resource and the scope of the latest record say.
-#[derive(Default)]
-struct Origin {
-    source: Arc<Source>,
-    project: Option<Text>,
-    task: TaskFacts,
-    /// A bit for each dialect that speaks for the scope.
-    dialects: u64,
 }
 
 impl<'i> Reader<'i> {
@@ -118,6 +109,9 @@ impl<'i> Reader<'i> {
 
     /// Reads a span whose attributes are still as they were sent, and drains them.
     pub(crate) fn span_with(&mut self, span: Span, attributes: &mut Vec<(&[u8], Sent)>) {
+        if let Err(reason) = self.enter(&span.raw.source) {
+            return self.intake.reject(reason);
+        }
         let record = Record {
             step_id: span.span_id,
             form: Form::Span,
@@ -138,12 +132,18 @@ impl<'i> Reader<'i> {
 
     /// Adds to a record the facts that its attributes and events give, and leaves filing it to the caller.
     pub(crate) fn record(&mut self, record: Record) -> Record {
+        if !Arc::ptr_eq(&self.origin.source, &record.raw.source) {
+            self.origin = self.read_origin(&record.raw.source);
+        }
         let attributes = record.raw.attributes.clone();
         self.read(record, &mut as_sent(&attributes)).record
     }
 
     /// A log record becomes an event of its span, and an evaluation becomes a score.
     pub(crate) fn log(&mut self, log: Log) {
+        if let Err(reason) = self.enter(&log.source) {
+            return self.intake.reject(reason);
+        }
         let stated_name = log.attributes.get("event.name").and_then(Value::as_text);
         let name = stated_name.filter(|_| log.event_name.is_empty()).cloned().unwrap_or(log.event_name);
         let own = [("body", log.body), ("severity", log.severity.into())];
@@ -178,10 +178,8 @@ impl<'i> Reader<'i> {
         }
     }
 
+    /// The origin must be that of `record`.
     fn read(&mut self, record: Record, attributes: &mut Vec<(&[u8], Sent)>) -> Reading {
-        if !Arc::ptr_eq(&self.origin.source, &record.raw.source) {
-            self.origin = self.read_origin(&record.raw.source);
-        }
         let mut reading = Reading::new(record, self.origin.dialects);
         reading.record.raw.attributes = self.admit(attributes, &mut reading);
         let mut events = std::mem::take(&mut reading.record.raw.events);
@@ -199,21 +197,10 @@ impl<'i> Reader<'i> {
         reading
     }
 
-    fn read_origin(&mut self, source: &Arc<Source>) -> Origin {
-        let mut reading = Reading::new(Record::default(), 0);
-        self.admit(&mut as_sent(&source.resource), &mut reading);
-        let mut task = reading.record.facts.task;
-        // The SDKs' name for a program that was given none.
-        task.service.take_if(|name| name.starts_with("unknown_service"));
-        let scope = source.scope_name.as_deref().unwrap_or_default();
-        let speaks = DIALECTS.iter().map(|dialect| dialect.scopes.iter().any(|known| scope.starts_with(known)));
-        let dialects = speaks.enumerate().map(|(position, speaks)| u64::from(speaks) << position).sum();
-        Origin { source: source.clone(), project: reading.project, task, dialects }
-    }
-
     /// Passes attributes through the intake, and tells `reading` what each of them means.
     fn admit(&mut self, attributes: &mut Vec<(&[u8], Sent)>, reading: &mut Reading) -> Map {
         self.named.clear();
+        self.names.forget_if_many();
         // The kind comes first, since a tool's result is kept as it is and a model's is parsed.
         let mut names_a_tool = false;
         let kind = &mut reading.record.facts.kind;

@@ -5,6 +5,7 @@ mod content;
 mod tests;
 mod words;
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use foldhash::{HashSet, HashSetExt};
@@ -119,8 +120,8 @@ impl Search {
         let mut missing: Vec<&[Word]> = self.phrases.iter().map(Vec::as_slice).collect();
         let mut look_in = |text: &str| {
             if !missing.is_empty() {
-                let words = located_words(&readable(text));
-                missing.retain(|phrase| find(phrase, &words).is_none());
+                let mut places = first_places(&missing, &readable(text)).into_iter();
+                missing.retain(|_| places.next().flatten().is_none());
             }
         };
         look_in(task_id);
@@ -136,8 +137,7 @@ impl Search {
                 return;
             }
             let text = readable(text);
-            let words = located_words(&text);
-            if let Some(found) = self.phrases.iter().find_map(|phrase| find(phrase, &words)) {
+            if let Some(found) = first_places(&self.phrases, &text).into_iter().flatten().next() {
                 let before = &text[..found.start];
                 let from = before.char_indices().nth_back(SNIPPET_CHARS_BEFORE - 1).map_or(0, |(at, _)| at);
                 snippets.push(Snippet {
@@ -152,13 +152,23 @@ impl Search {
     }
 }
 
-fn located_words(text: &str) -> Vec<(Word, Range<usize>)> {
-    let mut words = Vec::new();
-    for_each_word(text, |word, place| words.push((word, place)));
-    words
-}
-
-fn find(phrase: &[Word], words: &[(Word, Range<usize>)]) -> Option<Range<usize>> {
-    let found = words.windows(phrase.len()).find(|run| run.iter().map(|(word, _)| word).eq(phrase))?;
-    Some(found.first()?.1.start..found.last()?.1.end)
+/// Where each phrase first occurs in `text`, which may have millions of words: only the last few are kept.
+fn first_places(phrases: &[impl AsRef<[Word]>], text: &str) -> Vec<Option<Range<usize>>> {
+    let longest = phrases.iter().map(|phrase| phrase.as_ref().len()).max().unwrap_or(0);
+    let (mut recent, mut places) = (VecDeque::with_capacity(longest), vec![None; phrases.len()]);
+    for_each_word(text, |word, place| {
+        if recent.len() >= longest {
+            recent.pop_front();
+        }
+        recent.push_back((word, place.start));
+        for (phrase, first) in phrases.iter().map(AsRef::as_ref).zip(&mut places) {
+            if phrase.last() == Some(&word)
+                && let Some(from) = recent.len().checked_sub(phrase.len())
+                && recent.range(from..).map(|(word, _)| word).eq(phrase)
+            {
+                first.get_or_insert(recent[from].1..place.end);
+            }
+        }
+    });
+    places
 }

@@ -209,3 +209,15 @@ fn feedback_finds_a_run_that_was_sent_as_otlp() {
         [json!({"task_id": task_id, "step_id": step_id(1)}), json!({"task_id": task_id, "step_id": null})]
     );
 }
+
+#[test]
+fn a_uuid_spelled_two_ways_is_one_task_that_either_spelling_finds() {
+    let server = Server::start();
+    let (usual, bare) = ("0194b1c2-aaaa-7bbb-8ccc-0123456789ab", "0194B1C2AAAA7BBB8CCC0123456789AB");
+    let runs = json!({"post": [{"id": bare}, {"id": "child", "trace_id": usual, "parent_run_id": usual}]});
+    assert_eq!(Server::answer(server.request(Method::POST, "/runs/batch").json(&runs)).0, 202);
+    for spelling in [usual, bare] {
+        let task = &server.get(&format!("/api/v1/tasks/{spelling}"))["task"];
+        assert_eq!((&task["task_id"], &task["span_count"]), (&json!(usual), &json!(2)));
+    }
+}

@@ -62,7 +62,7 @@ impl Envelopes {
                 texts.parse(take_value(rest)?).ok()?
             };
             items.push(item);
-            Some(())
+            texts.count_values(1)
         })?;
         Some(Value::List(items.into()))
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hashbrown::HashTable;
-use wakeline_model::{JsonError, Text, Value};
+use wakeline_model::{JsonError, MAX_VALUES, Text, Value};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::redact::{SHORTEST_CREDENTIAL, without_credentials};
@@ -11,6 +11,7 @@ use super::redact::{SHORTEST_CREDENTIAL, without_credentials};
 pub(super) struct Texts {
     seed: u64,
     known: HashTable<Known>,
+    values_left: usize,
 }
 
 struct Known {
@@ -23,7 +24,7 @@ struct Known {
 impl Default for Texts {
     fn default() -> Self {
         let seed = std::hash::BuildHasher::hash_one(&foldhash::fast::RandomState::default(), 0);
-        Self { seed, known: HashTable::new() }
+        Self { seed, known: HashTable::new(), values_left: MAX_VALUES }
     }
 }
 
@@ -45,7 +46,17 @@ impl Texts {
     }
 
     pub(super) fn parse(&mut self, json: &[u8]) -> Result<Value, JsonError> {
-        Value::from_json_with(&utf8(json), &mut |text| self.admit(text.as_bytes()))
+        let mut values_left = self.values_left;
+        let parsed = Value::from_json_with(&utf8(json), &mut values_left, &mut |text| self.admit(text.as_bytes()));
+        self.values_left = values_left;
+        parsed
+    }
+
+    /// For values that were not parsed here. `None` if the request has too many, which leaves room for no more.
+    pub(super) fn count_values(&mut self, count: usize) -> Option<()> {
+        let fits = count <= self.values_left;
+        self.values_left = self.values_left.saturating_sub(count);
+        fits.then_some(())
     }
 }
 

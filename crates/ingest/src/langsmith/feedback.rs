@@ -1,8 +1,8 @@
 //! LangSmith's feedback, as scores.
 
-use wakeline_model::{Record, Score, TaskId, Text, Value};
+use wakeline_model::{Record, Score, StepId, TaskId, Text, Value};
 
-use super::{derived_uuid, step_id};
+use super::{derived_uuid, id_in};
 use crate::instant;
 use crate::intake::Intake;
 use crate::object::{at, fields, text};
@@ -11,13 +11,13 @@ const SOURCE: Text = Text::from_static("langsmith");
 
 /// Feedback names its project only by an id, so the score names none and finds its run wherever that is.
 pub(super) fn read(feedback: &Value, intake: &mut Intake) {
-    let trace_id = text(feedback, &["trace_id"]);
-    let run_id = text(feedback, &["run_id"]).filter(|run_id| Some(run_id) != trace_id.as_ref());
+    let trace_id = id_in(feedback, &["trace_id"]);
+    let run_id = id_in(feedback, &["run_id"]).filter(|run_id| Some(run_id) != trace_id.as_ref());
     let (value, label) = verdict(feedback);
     intake.score(Score {
         score_id: text(feedback, &["id"]).unwrap_or_else(|| derived_uuid(feedback.to_json().as_bytes()).into()),
         task_id: trace_id.map(TaskId),
-        step_id: run_id.as_deref().map(step_id),
+        step_id: run_id.map(StepId),
         name: text(feedback, &["key"]).unwrap_or_default(),
         value,
         label,

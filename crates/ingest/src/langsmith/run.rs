@@ -3,11 +3,11 @@
 use std::sync::{Arc, LazyLock};
 
 use wakeline_model::{
-    Event, Facts, Form, Map, Message, Raw, Real, Record, Role, Source, StepKind, TaskFacts, TaskId, Text, Timestamp,
-    Usage, Value,
+    Event, Facts, Form, Map, Message, Raw, Real, Record, Role, Source, StepId, StepKind, TaskFacts, TaskId, Text,
+    Timestamp, Usage, Value,
 };
 
-use super::step_id;
+use super::{id_in, usual_spelling};
 use crate::intake::Intake;
 use crate::messages;
 use crate::object::{at, fields, first, items, text};
@@ -48,17 +48,17 @@ pub(super) enum Place {
 
 impl Run {
     pub(super) fn read(run: &Value, form: Form, intake: &mut Intake) -> Result<Self, String> {
-        let id = text(run, &["id"]).ok_or("a run has no `id`")?;
+        let id = id_in(run, &["id"]).ok_or("a run has no `id`")?;
         // `dotted_order` is the path from the root: a start time, `Z` and an id for each run.
         let dotted_order = text(run, &["dotted_order"]).unwrap_or_default();
-        let path = || dotted_order.split('.').filter_map(|run| Some(Text::from(run.split_once('Z')?.1)));
-        let parent_id = text(run, &["parent_run_id"]).or_else(|| path().nth_back(1)).as_deref().map(step_id);
-        let trace_id = text(run, &["trace_id"]).or_else(|| path().next());
+        let path = || dotted_order.split('.').filter_map(|run| Some(usual_spelling(run.split_once('Z')?.1)));
+        let parent_id = id_in(run, &["parent_run_id"]).or_else(|| path().nth_back(1)).map(StepId);
+        let trace_id = id_in(run, &["trace_id"]).or_else(|| path().next());
         let project = text(run, &["session_name", "project_name"]);
         let place = match (form, trace_id, &parent_id) {
             (Form::Update, Some(trace_id), _) if project.is_none() => Place::Anchor(TaskId(trace_id)),
             (_, Some(trace_id), _) => Place::Task(TaskId(trace_id)),
-            (Form::Update, None, _) => Place::Anchor(TaskId(step_id(&id).0)),
+            (Form::Update, None, _) => Place::Anchor(TaskId(id.clone())),
             (_, None, Some(parent_id)) => Place::Anchor(TaskId(parent_id.0.clone())),
             (_, None, None) => Place::Task(TaskId(id.clone())),
         };
@@ -71,7 +71,7 @@ impl Run {
         facts.llm.first_token_at = first_token_at(run, &raw.events);
         let name = text(run, &["name"]);
         let record = Record {
-            step_id: step_id(&id),
+            step_id: StepId(id),
             form,
             parent_id,
             name,

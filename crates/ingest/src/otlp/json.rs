@@ -8,7 +8,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use wakeline_model::{Event, Link, Map, Raw, Source, StepId, TaskId, Text, Timestamp, Value};
 
-use super::{SPAN_ID_BYTES, TRACE_ID_BYTES, count_item, span_ids};
+use super::{SPAN_ID_BYTES, TRACE_ID_BYTES, count_item, count_members, span_ids};
 use crate::IngestError;
 use crate::intake::Intake;
 use crate::object::first;
@@ -85,11 +85,13 @@ fn members<'a>(holder: &'a Value, names: &[&str]) -> Result<&'a [Value], IngestE
 fn span(item: &Value, source: Arc<Source>, intake: &mut Intake) -> Result<Span, String> {
     let [trace_id, span_id, parent_id] = ["traceId", "spanId", "parentSpanId"].map(|name| id_bytes(item, name));
     let (trace_id, span_id, parent_id) = span_ids(&trace_id, &span_id, &parent_id)?;
+    let [attributes, events, links] = ["attributes", "events", "links"].map(|name| list(item, name));
+    count_members(attributes.len(), events.len() + links.len(), intake).map_err(|fault| fault.to_string())?;
     let status = field(item, "status").unwrap_or(&Value::Null);
     let count = |name| field(item, name).and_then(Value::as_f64).unwrap_or_default() as u32;
     let raw = Raw {
-        events: list(item, "events").iter().map(|item| event(item, intake)).collect::<Result<_, _>>()?,
-        links: list(item, "links").iter().map(|item| link(item, intake)).collect(),
+        events: events.iter().map(|item| event(item, intake)).collect::<Result<_, _>>()?,
+        links: links.iter().map(|item| link(item, intake)).collect(),
         status_code: variant(field(status, "code"), &STATUS_CODES),
         status_message: text(status, "message", intake),
         span_kind: variant(field(item, "kind"), &SPAN_KINDS),

@@ -6,13 +6,10 @@ use wakeline_model::{Event, Link, Map, Raw, Source, StepId, TaskId, Text, Value}
 
 use super::wire::Wire::{Bytes, Fixed32, Fixed64, Varint};
 use super::wire::{Fault, Fields, MAX_VALUE_DEPTH};
-use super::{SPAN_ID_BYTES, TRACE_ID_BYTES, count_item, id, span_ids, time};
+use super::{MAX_SPAN_MEMBERS, SPAN_ID_BYTES, TRACE_ID_BYTES, count_item, count_members, id, span_ids, time};
 use crate::IngestError;
 use crate::intake::Intake;
 use crate::reader::{Log, Reader, Sent, Span};
-
-/// Each of them can be two bytes on the wire.
-const MAX_SPAN_MEMBERS: usize = 100_000;
 
 pub(crate) fn traces(body: &[u8], intake: &mut Intake) -> Result<(), IngestError> {
     let mut attributes = Vec::new();
@@ -44,7 +41,7 @@ fn each_item<'a>(
             Fields(of_scope).each(1, |message| scope(message, &mut source, reader.intake))?;
             let source = Arc::new(source);
             Fields(of_scope).each(2, |item| {
-                count_item(&mut items).map_err(Fault::Invalid)?;
+                count_item(&mut items)?;
                 read(item, source.clone(), &mut reader).unwrap_or_else(|fault| reader.intake.reject(fault));
                 Ok(())
             })
@@ -97,9 +94,10 @@ fn span<'a>(
             _ => {}
         }
         if attributes.len() + raw.events.len() + raw.links.len() > MAX_SPAN_MEMBERS {
-            return Err(Fault::Invalid("a span has more than 100,000 attributes, events and links"));
+            break;
         }
     }
+    count_members(attributes.len(), raw.events.len() + raw.links.len(), intake)?;
     let (trace_id, span_id, parent_id) = span_ids(trace_id, span_id, parent_id).map_err(Fault::Invalid)?;
     Ok(Span { trace_id, span_id, parent_id, name, started_at, ended_at, raw })
 }
@@ -167,7 +165,7 @@ fn map(message: &[u8], number: u64, depth: usize, intake: &mut Intake) -> Result
     Fields(message).each(number, |entry| {
         let (name, value) = attribute(entry, depth, intake)?;
         entries.push((intake.text(name), value.admit(intake)));
-        Ok(())
+        Ok(intake.count_values(1)?)
     })?;
     Ok(Map(entries.into()))
 }
@@ -197,8 +195,10 @@ fn any_value<'a>(message: &'a [u8], depth: usize, intake: &mut Intake) -> Result
             (5 | 6, Bytes(_)) if depth == MAX_VALUE_DEPTH => return Err(Fault::TooDeep),
             (5, Bytes(list)) => {
                 let mut items = Vec::new();
-                Fields(list)
-                    .each(1, |item| any_value(item, depth + 1, intake).map(|it| items.push(it.admit(intake))))?;
+                Fields(list).each(1, |item| {
+                    items.push(any_value(item, depth + 1, intake)?.admit(intake));
+                    Ok(intake.count_values(1)?)
+                })?;
                 Value::List(items.into())
             }
             (6, Bytes(entries)) => Value::Map(map(entries, 1, depth + 1, intake)?),

@@ -95,7 +95,7 @@ fn a_bad_span_does_not_cost_its_batch() {
         (span([0; 16], 1, Vec::new()), "trace id"),
         (span(TRACE, 1, field(4, [1; 3])), "parent id"),
         (span(TRACE, 1, vec![5 << 3 | 2, 100]), "cut off"),
-        (span(TRACE, 1, field(9, "").repeat(100_001)), "100,000 attributes"),
+        (span(TRACE, 1, field(9, "").repeat(100_001)), "100000 attributes"),
         (span(TRACE, 1, attribute("deep", too_deep)), "nested"),
     ] {
         let decoded =
@@ -107,11 +107,27 @@ fn a_bad_span_does_not_cost_its_batch() {
 }
 
 #[test]
+fn a_resource_that_is_copied_to_millions_of_places_is_refused() {
+    let labels: Vec<u8> =
+        (0..100).flat_map(|n| field(1, [field(1, format!("l{n}")), field(2, field(1, "a"))].concat())).collect();
+    let long_list = field(1, [field(1, "list"), field(2, field(5, field(1, "").repeat(100_000)))].concat());
+    let one = span(TRACE, 1, Vec::new());
+    for (resource, scopes) in [(labels, field(2, one.repeat(60))), (long_list, field(2, &one).repeat(60))] {
+        // Room for the resource itself and a few copies.
+        let mut intake = Intake::new(&Options { project: None, now: Timestamp::default() });
+        intake.count_values(wakeline_model::MAX_VALUES - resource.len()).unwrap();
+        protobuf::traces(&field(1, [field(1, resource), scopes].concat()), &mut intake).unwrap();
+        let decoded = intake.finish();
+        assert!((1..60).contains(&decoded.rejected) && decoded.reasons[0].contains("values"), "{:?}", decoded.reasons);
+    }
+}
+
+#[test]
 fn an_unreadable_frame_is_refused_with_its_cause() {
     let whole = request([span(TRACE, 1, Vec::new())]);
     for (body, encoding, cause) in [
         (&whole[..whole.len() - 1], Encoding::Protobuf, "cut off"),
-        (&request([field(2, "").repeat(MAX_ITEMS + 1)]), Encoding::Protobuf, "200,000 spans"),
+        (&request([field(2, "").repeat(MAX_ITEMS + 1)]), Encoding::Protobuf, "200000 spans"),
         (b"{}", Encoding::Protobuf, "is it JSON"),
         (b"{\"resourceSpans\": [", Encoding::Json, "line 1"),
         (b"{\"resourceSpans\": 7}", Encoding::Json, "`resourceSpans` is a list"),

@@ -2,6 +2,9 @@
 //! a whole request over one invalid UTF-8 sequence.
 
 use prost::encoding::decode_varint;
+use wakeline_model::JsonError;
+
+use super::{MAX_ITEMS, MAX_SPAN_MEMBERS};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
@@ -11,6 +14,12 @@ pub(super) enum Fault {
     WireType,
     #[error("a value is nested more than {MAX_VALUE_DEPTH} levels deep")]
     TooDeep,
+    #[error("it has more than {MAX_ITEMS} spans or log records; send smaller batches")]
+    TooManyItems,
+    #[error("a span has more than {MAX_SPAN_MEMBERS} attributes, events and links")]
+    TooManyMembers,
+    #[error(transparent)]
+    TooManyValues(#[from] JsonError),
     #[error("{0}")]
     Invalid(&'static str),
 }

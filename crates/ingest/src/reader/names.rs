@@ -31,6 +31,14 @@ pub(super) struct Names {
 }
 
 impl Names {
+    /// A sender can put an id in every name. This ends the positions that were found before.
+    pub(super) fn forget_if_many(&mut self) {
+        const MAX_NAMES: usize = 100_000;
+        if self.names.len() > MAX_NAMES {
+            *self = Self::default();
+        }
+    }
+
     pub(super) fn find(&mut self, sent: &[u8], intake: &mut Intake) -> usize {
         let hash = self.hasher.hash_one(sent);
         if let Some((_, at)) = self.positions.find(hash, |(known, _)| **known == *sent) {

@@ -1,5 +1,5 @@
 use serde_json::{Value as Json, json};
-use wakeline_model::{FinishReason, Message, Outcome, Real, Role, Usage};
+use wakeline_model::{FinishReason, Message, Outcome, Real, Role, TaskFacts, Usage};
 
 use super::*;
 use crate::{Decoded, Options};

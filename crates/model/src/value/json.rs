@@ -10,6 +10,8 @@ use crate::Text;
 
 /// The deepest nesting that is parsed. It bounds every recursion over a [`Value`].
 pub const MAX_JSON_DEPTH: usize = 128;
+/// The most values that one text or one request is parsed into. Each can be two bytes long, and takes 32 or more.
+pub const MAX_VALUES: usize = 5_000_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum JsonError {
@@ -17,17 +19,24 @@ pub enum JsonError {
     Syntax(String),
     #[error("JSON is nested more than {MAX_JSON_DEPTH} levels deep")]
     TooDeep,
+    #[error("there are more than {MAX_VALUES} values in one request; send smaller batches")]
+    TooMany,
 }
 
 impl Value {
     /// Parses JSON. Bare `NaN` and `Infinity` are numbers, and half a surrogate pair is U+FFFD.
     pub fn from_json(json: &str) -> Result<Self, JsonError> {
-        Self::from_json_with(json, &mut |text| text.into())
+        Self::from_json_with(json, &mut { MAX_VALUES }, &mut |text| text.into())
     }
 
-    /// Like [`Value::from_json`], with every key and string made by `intern`.
-    pub fn from_json_with(json: &str, intern: &mut impl FnMut(&str) -> Text) -> Result<Self, JsonError> {
-        parse(json, intern).or_else(|error| mend_surrogates(json).map_or(Err(error), |mended| parse(&mended, intern)))
+    /// Like [`Value::from_json`], with every key and string made by `intern`. Its values are taken off `values_left`.
+    pub fn from_json_with(
+        json: &str,
+        values_left: &mut usize,
+        intern: &mut impl FnMut(&str) -> Text,
+    ) -> Result<Self, JsonError> {
+        parse(json, values_left, intern)
+            .or_else(|error| mend_surrogates(json).map_or(Err(error), |mended| parse(&mended, values_left, intern)))
     }
 
     pub fn to_json(&self) -> String {
@@ -37,7 +46,7 @@ impl Value {
 
 enum Stop {
     Syntax(JiterError),
-    TooDeep,
+    Limit(JsonError),
 }
 
 impl From<JiterError> for Stop {
@@ -46,31 +55,41 @@ impl From<JiterError> for Stop {
     }
 }
 
-fn parse(json: &str, intern: &mut impl FnMut(&str) -> Text) -> Result<Value, JsonError> {
+fn parse(json: &str, values_left: &mut usize, intern: &mut impl FnMut(&str) -> Text) -> Result<Value, JsonError> {
     let mut reader = Jiter::new(json.as_bytes()).with_allow_inf_nan();
+    let mut room = *values_left;
     let parsed = (|| {
         let first = reader.peek()?;
-        let value = read(&mut reader, first, 0, intern)?;
+        let value = read(&mut reader, first, 0, &mut room, intern)?;
         reader.finish()?;
+        *values_left = room;
         Ok(value)
     })();
     parsed.map_err(|stop| match stop {
         Stop::Syntax(error) => JsonError::Syntax(error.description(&reader)),
-        Stop::TooDeep => JsonError::TooDeep,
+        Stop::Limit(error) => error,
     })
 }
 
-fn read(reader: &mut Jiter, next: Peek, depth: usize, intern: &mut impl FnMut(&str) -> Text) -> Result<Value, Stop> {
+fn read(
+    reader: &mut Jiter,
+    next: Peek,
+    depth: usize,
+    room: &mut usize,
+    intern: &mut impl FnMut(&str) -> Text,
+) -> Result<Value, Stop> {
+    let Some(less) = room.checked_sub(1) else { return Err(Stop::Limit(JsonError::TooMany)) };
+    *room = less;
     Ok(match next {
         Peek::Null => reader.known_null().map(|()| Value::Null)?,
         Peek::True | Peek::False => Value::Bool(reader.known_bool(next)?),
         Peek::String => Value::Text(intern(reader.known_str()?)),
-        Peek::Array | Peek::Object if depth == MAX_JSON_DEPTH => return Err(Stop::TooDeep),
+        Peek::Array | Peek::Object if depth == MAX_JSON_DEPTH => return Err(Stop::Limit(JsonError::TooDeep)),
         Peek::Array => {
             let mut items = Vec::new();
             let mut next = reader.known_array()?;
             while let Some(item) = next {
-                items.push(read(reader, item, depth + 1, intern)?);
+                items.push(read(reader, item, depth + 1, room, intern)?);
                 next = reader.array_step()?;
             }
             Value::List(items.into())
@@ -80,7 +99,7 @@ fn read(reader: &mut Jiter, next: Peek, depth: usize, intern: &mut impl FnMut(&s
             let mut next = reader.known_object()?.map(&mut *intern);
             while let Some(key) = next {
                 let value = reader.peek()?;
-                entries.push((key, read(reader, value, depth + 1, intern)?));
+                entries.push((key, read(reader, value, depth + 1, room, intern)?));
                 next = reader.next_key()?.map(&mut *intern);
             }
             Value::Map(Map(entries.into()))

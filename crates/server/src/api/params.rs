@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::Deserialize;
 use utoipa::IntoParams;
+use wakeline_ingest::langsmith;
 use wakeline_model::search::Search;
 use wakeline_model::{Project, TaskId, TaskKey, Timestamp};
 use wakeline_store::conditions::AllSettings;
@@ -56,15 +57,26 @@ impl ProjectParam {
     /// The one task of this id, and the view in which it was found.
     pub(crate) async fn task(&self, state: &AppState, task_id: &str) -> ApiResult<(Arc<dyn Reader>, TaskKey)> {
         let reader = state.read().await?;
-        let key = self.find(&*reader, task_id).await?.ok_or_else(|| no_task(task_id))?;
+        let Some(key) = self.find(&*reader, task_id).await? else {
+            let scope = self.scope();
+            let hiding = state.store.damage(&scope).into_iter().find(|damage| damage.may_hide_tasks_of(&scope));
+            return Err(hiding.map_or_else(
+                || no_task(task_id),
+                |damage| ApiError::new(Code::Unavailable, format!("task {task_id} was not found, but {damage}")),
+            ));
+        };
         Ok((reader, key))
     }
 
-    /// Hex ids are stored in lower case, and found in either.
+    /// Hex ids are stored in lower case and LangSmith's UUIDs with hyphens. Either is found in any spelling.
     pub(crate) async fn find(&self, reader: &dyn Reader, task_id: &str) -> ApiResult<Option<TaskKey>> {
-        let mut keys = reader.find(&self.scope(), &task_id.into()).await?;
-        if keys.is_empty() && task_id.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            keys = reader.find(&self.scope(), &TaskId(task_id.to_ascii_lowercase().into())).await?;
+        let as_hex = task_id.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| task_id.to_ascii_lowercase().into());
+        let spellings = [Some(task_id.into()), as_hex, Some(langsmith::usual_spelling(task_id))];
+        let mut keys = Vec::new();
+        for spelling in spellings.into_iter().flatten().unique() {
+            if keys.is_empty() {
+                keys = reader.find(&self.scope(), &TaskId(spelling)).await?;
+            }
         }
         if keys.len() > 1 {
             let projects = keys.iter().map(|key| &key.project).join(", ");
