@@ -1,8 +1,12 @@
 //! Users' SQL, run by DataFusion over any store. It can only read the three tables, within limits.
 
+mod apart;
+mod hints;
 mod provider;
+mod source;
+mod worker;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use arrow::json::WriterBuilder;
@@ -15,45 +19,36 @@ use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast;
 use futures::StreamExt;
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tokio::runtime::Runtime;
-use tokio::sync::Semaphore;
-use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 
+pub use self::apart::run_apart;
 use self::provider::{Provider, SqlTableKind};
+use self::source::{Source, Stored};
+pub use self::worker::{WORKER_COMMAND, work};
 use crate::query::Scope;
 use crate::{Reader, Result, StoreError};
 
 const MAX_STATEMENT_BYTES: usize = 64 << 10;
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
-/// Each makes a value of whatever size it is told to, which DataFusion does not count against the memory limit.
-const UNBOUNDED_FUNCTIONS: &[&str] =
-    &["repeat", "lpad", "rpad", "range", "generate_series", "array_repeat", "array_resize"];
-
-/// Threads of its own, so that a runaway query cannot hold up ingest.
-static THREADS: LazyLock<Runtime> = LazyLock::new(|| {
-    let mut builder = tokio::runtime::Builder::new_multi_thread();
-    builder.thread_name("sql").thread_stack_size(16 << 20).enable_time().build().expect("threads can be started")
-});
-static TURNS: Semaphore = Semaphore::const_new(2);
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct SqlLimits {
+    /// The caller enforces this, by dropping the query.
     pub time: Duration,
+    /// For sorts, joins and aggregates. A process of its own may take twice this in all.
     pub memory_bytes: usize,
     pub rows: usize,
 }
 
 impl Default for SqlLimits {
     fn default() -> Self {
-        Self { time: Duration::from_secs(20), memory_bytes: 256 << 20, rows: 100_000 }
+        Self { time: Duration::from_secs(30), memory_bytes: 256 << 20, rows: 100_000 }
     }
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SqlAnswer {
     pub columns: Vec<String>,
     /// An object for each row, with every column, null or not.
@@ -99,38 +94,31 @@ pub fn tables() -> Vec<SqlTable> {
     SqlTableKind::ALL.map(table).into()
 }
 
+/// Runs it in this process, which a statement can make run out of memory. Users' statements go to [`run_apart`].
 pub async fn run(reader: Arc<dyn Reader>, scope: Scope, statement: String, limits: SqlLimits) -> Result<SqlAnswer> {
+    answer(Arc::new(Stored { reader, scope }), statement, limits).await
+}
+
+async fn answer(source: Arc<dyn Source>, statement: String, limits: SqlLimits) -> Result<SqlAnswer> {
     if statement.len() > MAX_STATEMENT_BYTES {
         return Err(StoreError::InvalidQuery(format!("a statement may have at most {MAX_STATEMENT_BYTES} bytes")));
     }
-    let query = async {
-        let _turn = TURNS.acquire().await;
-        AbortOnDropHandle::new(THREADS.spawn(execute(reader, scope, statement, limits))).await
-    };
-    match tokio::time::timeout(limits.time, query).await {
-        Ok(answer) => answer?.map_err(|error| explain(error, limits)),
-        Err(_) => {
-            Err(StoreError::InvalidQuery(format!("the query ran past the limit of {:?}; narrow it", limits.time)))
-        }
-    }
+    execute(source, statement, limits).await.map_err(|error| explain(error, limits))
 }
 
-async fn execute(
-    reader: Arc<dyn Reader>,
-    scope: Scope,
-    statement: String,
-    limits: SqlLimits,
-) -> Result<SqlAnswer, DataFusionError> {
+/// Each one's stack counts as memory, and rows come no faster with more.
+fn threads() -> usize {
+    std::thread::available_parallelism().map_or(2, |cores| cores.get().min(4))
+}
+
+async fn execute(source: Arc<dyn Source>, statement: String, limits: SqlLimits) -> Result<SqlAnswer, DataFusionError> {
     let no_disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
     let runtime =
         RuntimeEnvBuilder::new().with_memory_limit(limits.memory_bytes, 1.0).with_disk_manager_builder(no_disk);
-    // A recursive query can double a value at each round, which the memory limit does not see in time.
-    let config = SessionConfig::new().set_bool("datafusion.execution.enable_recursive_ctes", false);
+    let config = SessionConfig::new().with_target_partitions(threads());
     let context = SessionContext::new_with_config_rt(config, runtime.build_arc()?);
-    UNBOUNDED_FUNCTIONS.iter().for_each(|name| context.deregister_udf(name));
     for kind in SqlTableKind::ALL {
-        context
-            .register_table(kind.name(), Arc::new(Provider { kind, reader: reader.clone(), scope: scope.clone() }))?;
+        context.register_table(kind.name(), Arc::new(Provider { kind, source: source.clone() }))?;
     }
     let state = context.state();
     let statement = state.sql_to_statement(&statement, &state.config_options().sql_parser.dialect)?;
@@ -191,10 +179,11 @@ fn is_query(statement: &Statement) -> bool {
 fn explain(error: DataFusionError, limits: SqlLimits) -> StoreError {
     match error.find_root() {
         DataFusionError::External(cause) if cause.is::<StoreError>() => StoreError::Sql(Box::new(error)),
-        DataFusionError::ResourcesExhausted(_) => StoreError::InvalidQuery(format!(
-            "the query needs more than {} MiB of memory; narrow it",
-            limits.memory_bytes >> 20
-        )),
+        DataFusionError::ResourcesExhausted(_) => StoreError::InvalidQuery(out_of_memory(limits)),
         root => StoreError::InvalidQuery(root.strip_backtrace()),
     }
+}
+
+fn out_of_memory(limits: SqlLimits) -> String {
+    format!("the query needs more than {} MiB of memory; narrow it", limits.memory_bytes >> 20)
 }

@@ -11,6 +11,7 @@ use super::params::ProjectParam;
 use crate::AppState;
 use crate::error::{ApiError, ApiResult};
 use crate::extract::{Json, Query};
+use crate::turns::Lane;
 
 pub(super) fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new().routes(routes!(run_sql)).routes(routes!(sql_schema))
@@ -33,7 +34,9 @@ async fn run_sql(
     Json(request): Json<SqlRequest>,
 ) -> ApiResult<Json<SqlAnswer>> {
     let scope = ProjectParam { project: request.project.or(param.project) }.scope();
-    Ok(Json(sql::run(state.read().await?, scope, request.sql, SqlLimits::default()).await?))
+    let limits = SqlLimits { time: state.limits.query_time, ..SqlLimits::default() };
+    let query = async { sql::run_apart(state.read().await?, scope, request.sql, limits).await };
+    Ok(Json(state.in_turn(Lane::Sql, query).await??))
 }
 
 /// List the tables and their columns

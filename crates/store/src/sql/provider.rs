@@ -13,13 +13,14 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use futures::TryStreamExt;
+use serde::{Deserialize, Serialize};
 
 use super::hints::hint;
-use crate::Reader;
-use crate::query::{Field, Rows, ScanColumns, Scope, TableScan};
+use super::source::{Source, Wanted};
+use crate::query::{Field, Rows, ScanColumns};
 use crate::table::{Column, ScoreColumn, StepColumn, TaskColumn};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) enum SqlTableKind {
     Tasks,
     Steps,
@@ -37,7 +38,7 @@ impl SqlTableKind {
         }
     }
 
-    fn columns(self) -> ScanColumns {
+    pub(super) fn columns(self) -> ScanColumns {
         match self {
             Self::Tasks => ScanColumns::Of(
                 Rows::Tasks,
@@ -60,17 +61,9 @@ impl SqlTableKind {
     }
 }
 
-fn project(columns: ScanColumns, indices: &[usize]) -> ScanColumns {
-    match columns {
-        ScanColumns::Of(rows, all) => ScanColumns::Of(rows, indices.iter().map(|&index| all[index].clone()).collect()),
-        ScanColumns::Scores(all) => ScanColumns::Scores(indices.iter().map(|&index| all[index]).collect()),
-    }
-}
-
 pub(super) struct Provider {
     pub(super) kind: SqlTableKind,
-    pub(super) reader: Arc<dyn Reader>,
-    pub(super) scope: Scope,
+    pub(super) source: Arc<dyn Source>,
 }
 
 impl fmt::Debug for Provider {
@@ -101,24 +94,23 @@ impl TableProvider for Provider {
         filters: &[Expr],
         limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let columns = projection.into_iter().fold(self.kind.columns(), project);
-        let schema = columns.schema();
-        let scan =
-            TableScan { scope: self.scope.clone(), columns, hints: filters.iter().filter_map(hint).collect(), limit };
-        let rows = Arc::new(Partition { schema: schema.clone(), reader: self.reader.clone(), scan });
+        let hints = filters.iter().filter_map(hint).collect();
+        let wanted = Wanted { table: self.kind, columns: projection.map(Vec::from), hints, limit };
+        let schema = wanted.columns().schema();
+        let rows = Arc::new(Partition { schema: schema.clone(), source: self.source.clone(), wanted });
         Ok(Arc::new(StreamingTableExec::try_new(schema, vec![rows], None, [], false, limit)?))
     }
 }
 
 struct Partition {
     schema: SchemaRef,
-    reader: Arc<dyn Reader>,
-    scan: TableScan,
+    source: Arc<dyn Source>,
+    wanted: Wanted,
 }
 
 impl fmt::Debug for Partition {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.scan.fmt(f)
+        self.wanted.fmt(f)
     }
 }
 
@@ -128,8 +120,7 @@ impl PartitionStream for Partition {
     }
 
     fn execute(&self, _: Arc<TaskContext>) -> SendableRecordBatchStream {
-        let (reader, scan) = (self.reader.clone(), self.scan.clone());
-        let batches = futures::stream::once(async move { reader.scan(scan).await }).try_flatten();
+        let batches = self.source.scan(self.wanted.clone());
         Box::pin(RecordBatchStreamAdapter::new(
             self.schema.clone(),
             batches.map_err(|error| DataFusionError::External(error.into())),

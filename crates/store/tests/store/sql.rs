@@ -1,7 +1,5 @@
 //! Users' SQL: what it sees, and what it cannot do.
 
-use std::time::Duration;
-
 use serde_json::json;
 use wakeline_store::StoreError;
 use wakeline_store::query::Scope;
@@ -63,21 +61,16 @@ async fn it_cannot_write_or_reach_files_or_settings() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn it_is_bounded_in_rows_time_and_memory() {
+async fn it_is_bounded_in_rows_and_memory() {
     let (store, usual) = (TestStore::new().await, SqlLimits::default());
     let endless = "generate_series(1, 1000000000000)";
 
     let answer = run(&store, &format!("select value from {endless}"), SqlLimits { rows: 2, ..usual }).await.unwrap();
     assert_eq!((answer.rows.get(), answer.truncated), (r#"[{"value":1},{"value":2}]"#, true));
 
-    let hurried = SqlLimits { time: Duration::from_millis(200), ..usual };
-    let refusal = run(&store, &format!("select sum(value % 7) from {endless}"), hurried).await.unwrap_err();
-    assert!(refusal.contains("limit of 200ms"), "{refusal}");
-
     let cramped = SqlLimits { memory_bytes: 1 << 20, ..usual };
     let refusal = run(&store, &format!("select array_agg(value) from {endless}"), cramped).await.unwrap_err();
     assert!(refusal.contains("1 MiB of memory"), "{refusal}");
-    assert!(run(&store, "select repeat('x', 2000000000)", usual).await.is_err());
 }
 
 #[tokio::test]
