@@ -3,6 +3,7 @@
 mod access;
 pub mod alerts;
 mod api;
+mod background;
 mod data;
 pub mod demo;
 mod error;
@@ -12,26 +13,31 @@ mod health;
 pub mod http;
 mod ingest;
 mod judges;
+mod limits;
 mod listener;
 mod mcp;
 mod redaction;
 mod state;
 mod tls;
+mod turns;
 mod web;
 
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::State;
 use axum::routing::get;
 use tokio::net::TcpListener;
 use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::access::{AccessOptions, FirstAdmin, OidcOptions};
+pub use self::access::{AccessOptions, FirstAdmin, KEY_PREFIX, OidcOptions};
+use self::error::{ApiError, ApiResult};
 pub use self::guard::is_loopback;
-use self::listener::{Peer, Port};
+pub use self::limits::Limits;
 pub use self::state::AppState;
 pub use self::tls::Tls;
 
@@ -65,10 +71,13 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
 }
 
 fn router(state: AppState) -> Router {
-    access::protect(routes().into(), &state)
+    let routes = Router::from(routes()).route_layer(axum::middleware::from_fn_with_state(state.clone(), turns::ration));
+    access::protect(routes, &state)
         .fallback(web::serve)
         .layer(axum::middleware::from_fn(ingest::langsmith::divert_project_lookup))
         .layer(axum::middleware::from_fn_with_state(state.clone(), guard::keep_foreign_pages_out))
+        .layer(axum::middleware::from_fn_with_state(state.clone(), background::catch_up_first))
+        .layer(RequestBodyTimeoutLayer::new(state.limits.idle_time))
         .layer(CatchPanicLayer::new())
         .layer(axum::middleware::from_fn_with_state(state.clone(), health::watch))
         .with_state(state)
@@ -80,28 +89,21 @@ pub async fn serve(
     listeners: impl IntoIterator<Item = TcpListener>,
     tls: Option<Tls>,
 ) -> std::io::Result<()> {
-    tokio::spawn(data::keep_retention(state.clone()));
-    state.judges.resume(&state).await.map_err(std::io::Error::other)?;
-    let router = router(state.clone());
-    let servers = listeners.into_iter().map(|listener| {
-        let server = axum::serve(
-            Port::new(listener, tls.clone(), state.health.clone()),
-            router.clone().into_make_service_with_connect_info::<Peer>(),
-        );
-        server.with_graceful_shutdown(state.shutdown.clone().cancelled_owned()).into_future()
-    });
+    background::start(&state);
     let out_of_patience = async {
         state.shutdown.cancelled().await;
         tokio::time::sleep(MAX_DRAIN).await;
     };
     tokio::select! {
-        drained = futures::future::try_join_all(servers) => drained.map(drop),
+        drained = listener::serve(state.clone(), router(state.clone()), listeners, tls) => drained,
         () = out_of_patience => Ok(()),
     }
 }
 
 /// Check that the server can take and answer requests
-#[utoipa::path(get, path = "/healthz", tag = "server", responses((status = OK, body = String)))]
-async fn health() -> &'static str {
-    "ok\n"
+#[utoipa::path(get, path = "/healthz", tag = "server", responses((status = OK, body = String),
+    (status = SERVICE_UNAVAILABLE, description = "A node cannot reach one of its databases.", body = ApiError)))]
+async fn health(State(state): State<AppState>) -> ApiResult<&'static str> {
+    state.check_store().await?;
+    Ok("ok\n")
 }

@@ -1,85 +1,111 @@
-//! Accepts connections, plain or TLS, and explains the commonest reason why no spans arrive.
+//! Accepts connections, plain or TLS, and serves each for as long as it is of use.
 
-use std::io;
-use std::net::{IpAddr, SocketAddr};
+mod connections;
+
+use std::net::IpAddr;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::connect_info::Connected;
-use axum::serve::{IncomingStream, Listener};
+use axum::Router;
+use axum::extract::{ConnectInfo, Request};
+use axum::serve::Listener;
+use futures::FutureExt;
+use hyper::body::Incoming;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use hyper_util::server::conn::auto;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
-use tokio_rustls::server::TlsStream;
-use tokio_util::either::Either;
-use tokio_util::io::InspectReader;
+use tokio_util::io::{InspectReader, InspectWriter};
+use tokio_util::task::TaskTracker;
+use tower::ServiceExt;
 
-use crate::Tls;
-use crate::health::Health;
+use self::connections::{Connection, Connections};
+use crate::{AppState, Tls};
 
 const TLS_HANDSHAKE: [u8; 2] = [0x16, 0x03];
 const MAX_HANDSHAKE: Duration = Duration::from_secs(10);
-
-type PlainStream = InspectReader<TcpStream, Box<dyn FnMut(&[u8]) + Send>>;
-
-pub(crate) struct Port {
-    listener: TcpListener,
-    tls: Option<Tls>,
-    health: Arc<Health>,
-    /// Each runs as a task of its own, so that a slow one holds up no other.
-    handshakes: JoinSet<Option<(TlsStream<TcpStream>, SocketAddr)>>,
-}
-
-impl Port {
-    pub(crate) fn new(listener: TcpListener, tls: Option<Tls>, health: Arc<Health>) -> Self {
-        Self { listener, tls, health, handshakes: JoinSet::new() }
-    }
-}
-
-impl Listener for Port {
-    type Io = Either<PlainStream, TlsStream<TcpStream>>;
-    type Addr = SocketAddr;
-
-    async fn accept(&mut self) -> (Self::Io, SocketAddr) {
-        loop {
-            let (stream, peer) = tokio::select! {
-                accepted = Listener::accept(&mut self.listener) => accepted,
-                Some(handshake) = self.handshakes.join_next() => match handshake {
-                    Ok(Some((stream, peer))) => return (Either::Right(stream), peer),
-                    _ => continue,
-                },
-            };
-            // It fails only for a peer that has already gone.
-            let _ = stream.set_nodelay(true);
-            let health = self.health.clone();
-            let Some(Tls(acceptor)) = &self.tls else { return (Either::Left(watch_for_tls(stream, health)), peer) };
-            let handshake = tokio::time::timeout(MAX_HANDSHAKE, acceptor.accept(stream));
-            self.handshakes.spawn(async move {
-                Some((handshake.await.ok()?.inspect_err(|error| health.note_failed_handshake(error)).ok()?, peer))
-            });
-        }
-    }
-
-    fn local_addr(&self) -> io::Result<SocketAddr> {
-        self.listener.local_addr()
-    }
-}
+/// Every connection can hold this much, before anyone knows who is calling.
+const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// The other end of a request's connection.
 #[derive(Clone, Copy)]
 pub(crate) struct Peer(pub(crate) IpAddr);
 
-impl Connected<IncomingStream<'_, Port>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, Port>) -> Self {
-        Self(stream.remote_addr().ip())
-    }
+struct Ports {
+    state: AppState,
+    router: Router,
+    tls: Option<Tls>,
 }
 
-fn watch_for_tls(stream: TcpStream, health: Arc<Health>) -> PlainStream {
-    let mut port = stream.local_addr().ok().map(|address| address.port());
-    let inspect = move |bytes: &[u8]| {
-        if let Some(port) = port.take().filter(|_| bytes.starts_with(&TLS_HANDSHAKE)) {
-            health.note_tls(port);
+/// Returns once the server was told to stop, and every request in progress has been answered.
+pub(crate) async fn serve(
+    state: AppState,
+    router: Router,
+    listeners: impl IntoIterator<Item = TcpListener>,
+    tls: Option<Tls>,
+) -> std::io::Result<()> {
+    let (ports, connections, tasks) = (Arc::new(Ports { state, router, tls }), Connections::new()?, TaskTracker::new());
+    let accept = async |mut listener: TcpListener| {
+        loop {
+            let (stream, peer) = Listener::accept(&mut listener).await;
+            tasks.spawn(ports.clone().serve(stream, Peer(peer.ip()), connections.admit().await));
         }
     };
-    InspectReader::new(stream, Box::new(inspect))
+    ports.state.shutdown.run_until_cancelled(futures::future::join_all(listeners.into_iter().map(accept))).await;
+    tasks.close();
+    tasks.wait().await;
+    Ok(())
+}
+
+impl Ports {
+    async fn serve(self: Arc<Self>, stream: TcpStream, peer: Peer, connection: Arc<Connection>) {
+        // It fails only for a peer that has already gone.
+        let _ = stream.set_nodelay(true);
+        let (health, mut port) = (self.state.health.clone(), stream.local_addr().ok().map(|address| address.port()));
+        let written_to = connection.clone();
+        let stream = InspectWriter::new(stream, move |_| written_to.touch());
+        let served = async {
+            let Some(Tls(acceptor)) = &self.tls else {
+                // This is the commonest reason why no spans arrive.
+                let watch_for_tls = move |bytes: &[u8]| {
+                    if let Some(port) = port.take().filter(|_| bytes.starts_with(&TLS_HANDSHAKE)) {
+                        health.note_tls(port);
+                    }
+                };
+                return self.answer(InspectReader::new(stream, watch_for_tls), peer, &connection).await;
+            };
+            match tokio::time::timeout(MAX_HANDSHAKE, acceptor.accept(stream)).await {
+                Ok(Ok(stream)) => self.answer(stream, peer, &connection).await,
+                Ok(Err(error)) => health.note_failed_handshake(&error),
+                Err(_) => {}
+            }
+        };
+        tokio::select! {
+            () = served => {}
+            () = connection.unwanted(self.state.limits.idle_time) => {}
+        }
+    }
+
+    async fn answer(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+        peer: Peer,
+        connection: &Arc<Connection>,
+    ) {
+        let (router, connection) = (self.router.clone(), connection.clone());
+        let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+            request.extensions_mut().insert(ConnectInfo(peer));
+            let busy = connection.busy();
+            router.clone().oneshot(request).inspect(|_| drop(busy))
+        });
+        let mut http = auto::Builder::new(TokioExecutor::new());
+        http.http1().max_buf_size(MAX_HEAD_BYTES);
+        let mut exchange = pin!(http.serve_connection(TokioIo::new(stream), service));
+        // An error here is the client's: it hung up, or does not speak HTTP.
+        if self.state.shutdown.run_until_cancelled(exchange.as_mut()).await.is_none() {
+            exchange.as_mut().graceful_shutdown();
+            let _ = exchange.await;
+        }
+    }
 }

@@ -7,6 +7,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
+use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::post;
 use reqwest::Url;
@@ -20,7 +21,7 @@ use wakeline_answers::{Api, Error};
 
 use crate::api::params::ProjectParam;
 use crate::extract::Query;
-use crate::{AppState, api};
+use crate::{AppState, api, turns};
 
 pub(crate) fn routes() -> OpenApiRouter<AppState> {
     OpenApiRouter::new().route("/mcp", post(serve))
@@ -51,8 +52,10 @@ impl Api for InProcess {
             Request::builder().method(request.method()).uri(url.as_str()).header(CONTENT_TYPE, "application/json");
         let request = head.body(request.body().map_or_else(Body::empty, |body| body.to_string().into()));
         let request = request.map_err(|error| Error::Invalid(error.to_string()))?;
+        let _place = self.0.turns.tool_call().map_err(|error| Error::Unavailable(error.message))?;
+        let routes = ROUTES.clone().route_layer(from_fn_with_state(self.0.clone(), turns::ration));
         Handle::current().block_on(async {
-            let Ok(response) = ROUTES.clone().with_state(self.0.clone()).oneshot(request).await;
+            let Ok(response) = routes.with_state(self.0.clone()).oneshot(request).await;
             let status = response.status();
             let body = axum::body::to_bytes(response.into_body(), usize::MAX).await;
             let body = body.map_err(|error| Error::Unavailable(error.to_string()))?;

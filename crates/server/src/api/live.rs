@@ -20,6 +20,7 @@ use super::tasks::with_limits;
 use crate::AppState;
 use crate::error::{ApiError, ApiResult};
 use crate::extract::Query;
+use crate::turns::Lane;
 
 const FEED_TASKS: usize = 20;
 const PERIOD: Duration = Duration::from_millis(500);
@@ -58,7 +59,8 @@ async fn live_feed(
         async move {
             loop {
                 ticks.tick().await;
-                let feed = feed(&state, &selection).await.ok()?;
+                let feed =
+                    state.in_turn(Lane::Feed.or_phrase(&selection), feed(&state, &selection)).await.ok()?.ok()?;
                 if last.as_ref() != Some(&feed) {
                     return Some((Event::default().json_data(&feed), (ticks, Some(feed))));
                 }

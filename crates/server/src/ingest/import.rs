@@ -1,15 +1,16 @@
 //! Files of recorded traces.
 
 use axum::extract::State;
+use itertools::Itertools;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use wakeline_ingest::Options;
-use wakeline_ingest::import::{self, Extent, Report};
+use wakeline_ingest::import::{self, Extent, Problem, Report};
 use wakeline_model::Project;
 
-use super::Upload;
+use super::{Excess, Upload};
 use crate::AppState;
 use crate::error::{ApiError, ApiResult};
 use crate::extract::{Json, Query};
@@ -49,7 +50,10 @@ async fn import_file(
     let read = move |body: &[u8], options: &Options| {
         import::read(body, extent, &Options { project: options.project.clone().or(project), ..options.clone() })
     };
-    let report = super::accept(&state, upload, read).await?;
+    let (mut report, Excess { step_ids, reasons }) = super::accept(&state, upload, read).await?;
+    report.steps = report.steps.saturating_sub(step_ids.iter().unique().count() as u64);
+    report.rejected += step_ids.len() as u64;
+    report.problems.splice(..0, reasons.into_iter().map(|reason| Problem { line: None, reason }));
     Visit::current().rejected(report.rejected, report.problems.iter().map(ToString::to_string));
     Ok(Json(report))
 }

@@ -1,5 +1,7 @@
 //! The part of Langfuse's API that its SDKs use for tracing and scores.
 
+use std::collections::HashSet;
+
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -47,10 +49,16 @@ struct EventResult {
 #[utoipa::path(post, path = "/api/public/ingestion", tag = "langfuse", request_body = Object,
     responses((status = MULTI_STATUS, body = Results), (status = "4XX", body = ApiError)))]
 async fn langfuse_ingestion(State(state): State<AppState>, upload: Upload) -> ApiResult<(StatusCode, Json<Results>)> {
-    let (_, verdicts) = strays::accept(&state, upload, langfuse::ingestion).await?;
+    let (_, mut verdicts, excess) = strays::accept(&state, upload, langfuse::ingestion).await?;
+    let left_out: HashSet<_> = excess.step_ids.iter().collect();
+    for verdict in &mut verdicts {
+        if verdict.step_id.as_ref().is_some_and(|step_id| left_out.contains(step_id)) {
+            verdict.refusal = Some(excess.reasons.join("; "));
+        }
+    }
     let refusals = verdicts.iter().filter_map(|verdict| verdict.refusal.as_ref());
     Visit::current().rejected(refusals.clone().count() as u64, refusals);
-    let result = |Verdict { event_id, refusal }| {
+    let result = |Verdict { event_id, refusal, .. }| {
         let status = if refusal.is_none() { StatusCode::CREATED } else { StatusCode::BAD_REQUEST };
         EventResult { id: event_id, status: status.as_u16(), message: refusal }
     };
@@ -90,7 +98,8 @@ async fn langfuse_scores(State(state): State<AppState>, upload: Upload) -> ApiRe
         };
         Ok((decoded.batch, reply))
     })
-    .await??;
+    .await?
+    .0?;
     Ok((status, Json(reply)))
 }
 

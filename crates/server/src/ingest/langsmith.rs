@@ -135,7 +135,7 @@ async fn langsmith_change_feedback(
         Ok((batch, Some(Json(Accepted { rejected, reasons }))))
     };
     let missing = || ApiError::new(Code::NotFound, format!("there is no feedback {feedback_id}"));
-    super::accept(&state, upload, change).await?.ok_or_else(missing)
+    super::accept(&state, upload, change).await?.0.ok_or_else(missing)
 }
 
 async fn scores_with_id(state: &AppState, score_id: &str) -> Result<Vec<Score>, StoreError> {
@@ -168,12 +168,13 @@ async fn accept(
     upload: Upload,
     decode: impl FnOnce(&[u8], &Options) -> Result<WithStrays, IngestError> + Send + 'static,
 ) -> Reply {
-    let (decoded, took_nothing) = strays::accept(state, upload, |body, options| {
+    let (mut decoded, took_nothing, excess) = strays::accept(state, upload, |body, options| {
         let sent = decode(body, options)?;
         let took_nothing = sent.strays.is_empty() && sent.decoded.batch == Default::default();
         Ok((sent, took_nothing))
     })
     .await?;
+    excess.add_to(&mut decoded.rejected, &mut decoded.reasons);
     Visit::current().rejected(decoded.rejected, &decoded.reasons);
     if decoded.rejected > 0 && took_nothing {
         return Err(ApiError::bad_request(decoded.reasons.join("; ")));

@@ -5,6 +5,7 @@ use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
+use wakeline_ingest::Decoded;
 use wakeline_ingest::otlp::reply::{self, Signal};
 use wakeline_ingest::otlp::{self, Encoding};
 
@@ -63,11 +64,12 @@ pub(super) async fn export(state: &AppState, signal: Signal, encoding: Encoding,
         Signal::Logs => otlp::logs,
         Signal::Metrics => return Ok(reply::accepted(signal, encoding, 0, &[])),
     };
-    let visit = Visit::current();
-    accept(state, upload, move |body, options| {
-        let decoded = decode(body, encoding, options)?;
-        visit.rejected(decoded.rejected, &decoded.reasons);
-        Ok((decoded.batch, reply::accepted(signal, encoding, decoded.rejected, &decoded.reasons)))
+    let (Decoded { mut rejected, mut reasons, .. }, excess) = accept(state, upload, move |body, options| {
+        let mut decoded = decode(body, encoding, options)?;
+        Ok((std::mem::take(&mut decoded.batch), decoded))
     })
-    .await
+    .await?;
+    excess.add_to(&mut rejected, &mut reasons);
+    Visit::current().rejected(rejected, &reasons);
+    Ok(reply::accepted(signal, encoding, rejected, &reasons))
 }

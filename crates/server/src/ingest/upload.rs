@@ -7,12 +7,17 @@ use axum::http::{HeaderMap, header};
 use bytes::Bytes;
 use futures::StreamExt;
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::{Instant, timeout};
 use wakeline_ingest::body::MAX_BODY_BYTES;
 
 use crate::AppState;
 use crate::error::{ApiError, Code};
 
 const MAX_SILENCE: Duration = Duration::from_secs(30);
+const MAX_UPLOAD_TIME: Duration = Duration::from_secs(300);
+/// When there is no room for one more large body, those that have taken this long give theirs up.
+const MAX_UPLOAD_TIME_IF_CROWDED: Duration = Duration::from_secs(5);
+const CHECK_PACE_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Upload {
     pub(crate) headers: HeaderMap,
@@ -39,13 +44,20 @@ impl FromRequest<AppState> for Upload {
         let announced = upload.header(header::CONTENT_LENGTH).and_then(|length| length.parse().ok()).unwrap_or(0);
         within_limit(announced)?;
 
-        let mut received = Vec::with_capacity(announced.min(4 << 20));
+        let mut received = Vec::with_capacity(announced.min(256 << 10));
         let mut pieces = body.into_data_stream();
-        let busy = |message: &str| ApiError::new(Code::Unavailable, message);
-        while let Some(piece) =
-            tokio::time::timeout(MAX_SILENCE, pieces.next()).await.map_err(|_| busy("the upload stalled"))?
-        {
-            let piece = piece.map_err(|error| ApiError::bad_request(format!("the body was cut off: {error}")))?;
+        let (began, mut last_heard) = (Instant::now(), Instant::now());
+        loop {
+            let piece = match timeout(CHECK_PACE_EVERY, pieces.next()).await {
+                Ok(None) => break,
+                Ok(Some(piece)) => {
+                    last_heard = Instant::now();
+                    piece.map_err(|error| ApiError::bad_request(format!("the body was cut off: {error}")))?
+                }
+                Err(_) => Bytes::new(),
+            };
+            let is_crowded = state.gate.uploaded_bytes.available_permits() < MAX_BODY_BYTES;
+            check_pace(began.elapsed(), last_heard.elapsed(), is_crowded)?;
             within_limit(received.len() + piece.len())?;
             let room = state.gate.uploaded_bytes.clone().try_acquire_many_owned(piece.len() as u32);
             let room = room.map_err(|_| busy("too many uploads are in progress; send this one again shortly"))?;
@@ -56,6 +68,22 @@ impl FromRequest<AppState> for Upload {
             received.extend_from_slice(&piece);
         }
         Ok(Self { body: received.into(), ..upload })
+    }
+}
+
+fn busy(message: impl Into<String>) -> ApiError {
+    ApiError::new(Code::Unavailable, message)
+}
+
+fn check_pace(taken: Duration, silence: Duration, is_crowded: bool) -> Result<(), ApiError> {
+    if silence > MAX_SILENCE {
+        Err(busy(format!("the upload stalled for {MAX_SILENCE:?}")))
+    } else if taken > MAX_UPLOAD_TIME {
+        Err(busy(format!("the upload took more than {MAX_UPLOAD_TIME:?}; send smaller batches")))
+    } else if is_crowded && taken > MAX_UPLOAD_TIME_IF_CROWDED {
+        Err(busy("the upload is slow, and others need its memory; send it again shortly"))
+    } else {
+        Ok(())
     }
 }
 

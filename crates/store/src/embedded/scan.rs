@@ -10,34 +10,47 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Int32Array};
 use arrow::buffer::BooleanBuffer;
 use foldhash::{HashMap, HashSet};
+use tokio_util::sync::CancellationToken;
 use wakeline_model::codec::Damaged;
 use wakeline_model::{Score, StepId, TaskKey, Text, Timestamp};
 
 use super::block::{Block, BlockInfo, StoredColumn, key_at};
 use super::scores::Scores;
 use super::version::Version;
-use crate::Result;
 use crate::query::{Predicate, Rows, Scope};
 use crate::table::{Cell, StepColumn, TaskColumn};
+use crate::{Result, StoreError};
 
 pub(super) struct Scan<'a> {
     block: &'a dyn Block,
     scores: &'a Scores,
     now: Timestamp,
+    abandoned: &'a CancellationToken,
     /// Measures share most of their conditions.
     tested: RefCell<Vec<(Predicate, BooleanBuffer)>>,
     scored_tasks: OnceCell<Vec<(usize, Vec<&'a Score>)>>,
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn new(block: &'a dyn Block, scores: &'a Scores, now: Timestamp) -> Self {
-        Self { block, scores, now, tested: RefCell::default(), scored_tasks: OnceCell::new() }
+    pub(super) fn new(
+        block: &'a dyn Block,
+        scores: &'a Scores,
+        now: Timestamp,
+        abandoned: &'a CancellationToken,
+    ) -> Self {
+        Self { block, scores, now, abandoned, tested: RefCell::default(), scored_tasks: OnceCell::new() }
     }
 
     /// The rows of `over` that belong to a live task which meets `predicate`. `None` if there is no such task.
     pub(super) fn select(&self, predicate: &Predicate, over: Rows) -> Result<Option<BooleanBuffer>> {
+        self.stop_if_abandoned()?;
         let tasks = self.test(predicate, Rows::Tasks, &self.block.live())?;
         (tasks.count_set_bits() > 0).then(|| self.spread(&tasks, over)).transpose()
+    }
+
+    /// Nobody sees the error.
+    fn stop_if_abandoned(&self) -> Result<()> {
+        if self.abandoned.is_cancelled() { Err(StoreError::Closed) } else { Ok(()) }
     }
 
     /// Turns a mask of tasks into one of the rows that they own.

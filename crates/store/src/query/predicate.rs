@@ -73,6 +73,11 @@ impl Predicate {
         }
     }
 
+    /// Whether testing it may mean reading the content of tasks.
+    pub fn has_phrase(&self) -> bool {
+        self.leaves().iter().any(|leaf| matches!(leaf, Self::Contains(search) if search.has_phrase()))
+    }
+
     /// The field that a simple condition tests.
     pub fn field(&self) -> Option<&Field> {
         match self {

@@ -99,6 +99,7 @@ impl Scan<'_> {
         let mut matches = BooleanBufferBuilder::new(among.len());
         matches.append_n(among.len(), false);
         for row in candidates.set_indices() {
+            self.stop_if_abandoned()?;
             matches.set_bit(row, search.matches(&task_key(self.block, row)?.task_id, &self.block.records(row)?));
         }
         Ok(matches.finish())
