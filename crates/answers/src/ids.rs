@@ -4,14 +4,21 @@ use itertools::Itertools;
 use wakeline_model::{Project, Step, Task, TaskKey};
 use wakeline_store::filter;
 
-use crate::questions::tasks::TaskList;
+use crate::questions::tasks::{ListedTask, TaskList};
 use crate::{Api, Error, Line, Request, Result, figures};
 
 const MATCHES_SHOWN: usize = 10;
 
 /// The task that has this id, or else the only one whose id starts so. With no project named, `demo` is tried last.
 pub fn find_task(api: &dyn Api, id: &str, project: Option<&str>) -> Result<TaskKey> {
-    let mut found = matches(api, id, project)?;
+    let mut found = match matches(api, id, project) {
+        Ok(found) => found,
+        // A damaged file stops a list of all times, but not the look-up of a whole id.
+        Err(refusal) => {
+            let detail = Request::get(&["tasks", id]).with("project", project).send::<ListedTask>(api);
+            return detail.map(|detail| detail.task.key()).map_err(|_| refusal);
+        }
+    };
     if found.tasks.is_empty() && project.is_none() {
         // A key of another project may not look there.
         found = matches(api, id, Some(&Project::DEMO)).unwrap_or(found);

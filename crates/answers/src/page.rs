@@ -79,7 +79,7 @@ impl Page {
         &self.notes
     }
 
-    pub(crate) fn note(&mut self, note: impl Into<String>) {
+    pub fn note(&mut self, note: impl Into<String>) {
         self.notes.push(note.into());
     }
 

@@ -174,6 +174,9 @@ impl<Action: Subcommand> Args<Action> {
             let line = |row| fields.iter().map(|field| Line::from(shown(row, field))).collect_vec();
             let columns = fields.iter().map(|field| column(field)).collect_vec();
             page.table(Table::new(columns, rows.as_array().into_iter().flatten().map(line)));
+            for damage in rows.as_array().into_iter().flatten().filter_map(|row| row["damage"].as_array()).flatten() {
+                page.note(format!("A count is partial: {}.", cell(&damage["message"])));
+            }
         })
     }
 }

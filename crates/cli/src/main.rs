@@ -14,6 +14,7 @@ mod output;
 mod serve;
 mod settings;
 mod tail;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -73,6 +74,8 @@ enum Command {
     Backup(data::BackupArgs),
     /// Make a data folder from a backup
     Restore(data::RestoreArgs),
+    /// Check a data folder for damage, and repair it
+    Verify(verify::Args),
     /// Create, list and revoke API keys
     Keys(access::Args<access::Keys>),
     /// Manage the people who may sign in
@@ -83,6 +86,9 @@ enum Command {
     Openapi,
     /// Print the script that completes commands and flags in a shell
     Completions { shell: clap_complete::Shell },
+    /// Run one SQL statement for the server that starts this
+    #[command(name = wakeline_store::sql::WORKER_COMMAND, hide = true)]
+    SqlWorker,
 }
 
 fn main() -> ExitCode {
@@ -109,10 +115,12 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Delete(args) => data::delete(args)?,
         Command::Backup(args) => data::backup(args)?,
         Command::Restore(args) => data::restore(args)?,
+        Command::Verify(args) => return verify::run(&args),
         Command::Alerts(command) => alerts::run(*command)?,
         Command::Keys(args) => access::keys(&args)?,
         Command::Users(args) => access::users(&args)?,
         Command::Projects(args) => access::projects(&args)?,
+        Command::SqlWorker => wakeline_store::sql::work()?,
         Command::Openapi => writeln!(std::io::stdout(), "{}", wakeline_server::openapi().to_pretty_json()?)?,
         Command::Completions { shell } => {
             // The generator panics if it cannot write, as into a closed pipe.

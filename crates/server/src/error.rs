@@ -133,11 +133,20 @@ impl From<StoreError> for ApiError {
             StoreError::Overloaded | StoreError::Closed | StoreError::Unavailable { .. } => {
                 Self::new(Code::Unavailable, error.to_string())
             }
+            _ if error.is_disk_full() => {
+                Self::new(Code::Unavailable, "the server's disk is full; free some space, or delete old tasks")
+            }
             // Users' SQL wraps what its tables say.
-            _ => match causes(&error).find(|cause| matches!(cause.downcast_ref(), Some(StoreError::OtherProject(_)))) {
-                Some(refusal) => Self::new(Code::Forbidden, refusal.to_string()),
-                None => Self::internal(&error),
-            },
+            _ => {
+                let refusal = causes(&error).find_map(|cause| match cause.downcast_ref::<StoreError>()? {
+                    StoreError::OtherProject(_) => Some(Self::new(Code::Forbidden, cause.to_string())),
+                    StoreError::Unavailable { .. } | StoreError::OutOfService(_) | StoreError::NeedsRepair { .. } => {
+                        Some(Self::new(Code::Unavailable, cause.to_string()))
+                    }
+                    _ => None,
+                });
+                refusal.unwrap_or_else(|| Self::internal(&error))
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use crate::folder::{FORMAT_FILE, SETTINGS_FILE};
+use crate::folder::{FORMAT_FILE, SETTINGS_FILE, sync_folder};
 use crate::{Documents, Folder, Result, Store, StoreError};
 
 /// Files that do not change, and are not deleted, while this lives.
@@ -61,7 +61,7 @@ pub fn restore(archive: impl Read, root: &Path) -> Result<()> {
     if !staging.path().join(FORMAT_FILE).exists() {
         return Err(invalid("this is not a whole Wakeline backup; it may have been cut short"));
     }
-    drop(Folder::open(staging.path())?);
+    sync_folder(&Folder::open(staging.path())?.segments())?;
     let move_in = || {
         fs::read_dir(&staging)?
             .try_for_each(|entry| entry.and_then(|entry| fs::rename(entry.path(), root.join(entry.file_name()))))

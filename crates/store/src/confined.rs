@@ -53,6 +53,16 @@ impl Store for Confined<dyn Store> {
         Ok(Arc::new(Confined { inner: self.inner.read(now).await?, project: self.project.clone() }))
     }
 
+    async fn read_around_damage(&self, now: Timestamp) -> Result<Arc<dyn Reader>> {
+        Ok(Arc::new(Confined { inner: self.inner.read_around_damage(now).await?, project: self.project.clone() }))
+    }
+
+    fn damage(&self, scope: &Scope) -> Vec<crate::Damage> {
+        let mut own = self.narrow(scope).map_or(Vec::new(), |scope| self.inner.damage(&scope));
+        own.iter_mut().for_each(|damage| damage.refuses.retain(|project| *project == self.project));
+        own
+    }
+
     fn set_rules(&self, rules: Arc<RuleBook>) {
         self.inner.set_rules(rules);
     }

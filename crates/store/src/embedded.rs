@@ -7,16 +7,20 @@ mod aggregate;
 mod block;
 mod catalog;
 mod compaction;
+mod damage;
 mod erase;
 mod journal;
 mod list;
 mod maintenance;
+mod manifest;
 mod open;
+mod phase;
 mod reader;
 mod refill;
 mod scan;
 mod scores;
 mod segment;
+mod verify;
 mod version;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +28,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use itertools::Itertools;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::{Notify, Semaphore};
@@ -32,19 +37,18 @@ use wakeline_model::Timestamp;
 
 use self::catalog::Catalog;
 use self::journal::Journal;
-use self::maintenance::Maintenance;
+use self::maintenance::{Maintenance, passes_check};
+use self::phase::Phase;
 use self::reader::EmbeddedReader;
 use self::scores::Ledger;
 use self::segment::{Cache, Segment};
+pub use self::verify::{Fault, Inspection};
 use self::version::{Current, Sealed, Version};
 use crate::backup::Backup;
-use crate::batch::MAX_ENCODED_BYTES;
-use crate::folder::{CATALOG_FILE, SEGMENTS_FOLDER, bytes_in, discard, numbered_files};
-use crate::query::Selection;
-use crate::{EncodedBatch, Erase, Folder, Reader, Result, RuleBook, Store, StoreError, Usage};
-
-/// Exporters give up after ten seconds, so a refusal must come well before that.
-const MAX_WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
+use crate::batch::wait_for_room;
+use crate::folder::{CATALOG_FILE, SEGMENTS_FOLDER, bytes_in};
+use crate::query::{Scope, Selection};
+use crate::{Damage, EncodedBatch, Erase, Folder, Reader, Result, RuleBook, Store, StoreError, Usage};
 
 /// When open tasks are sealed: as soon as either is reached.
 #[derive(Clone, Copy, Debug)]
@@ -83,27 +87,35 @@ struct Shared {
 }
 
 impl EmbeddedStore {
-    /// Recovers whatever was acknowledged before a crash. It reads no segment, so it is quick however many there are.
+    /// Recovers whatever was acknowledged before a crash. It reads no sound segment, so it is quick however many
+    /// there are.
     pub async fn open(folder: Folder, rules: Arc<RuleBook>, policy: SealPolicy) -> Result<Self> {
+        let recovery = Phase::begin("recovery");
         let catalog = Catalog::open(&folder).await?;
         let contents = catalog.contents().await?;
-        for (id, path) in numbered_files(&folder.segments())? {
-            if !contents.segments.iter().any(|(info, _)| info.id == id) {
-                discard(&path);
-            }
-        }
+        let missing =
+            manifest::reconcile(&folder.segments(), &contents.segments.iter().map(|(info, _)| info).collect_vec())?;
         let cache = Arc::new(Cache::default());
         let sealed = contents.segments.into_iter().map(|(info, dead)| Sealed {
             must_purge: contents.to_purge.contains(&info.id),
-            segment: Arc::new(Segment::new(folder.segments(), info, cache.clone())),
-            dead: Arc::new(dead),
+            ..Sealed::new(Segment::new(folder.segments(), info, cache.clone()), dead)
         });
-        let current = Arc::new(Current(Mutex::new(Arc::new(Version::new(sealed.collect(), rules)))));
+        let version = Arc::new(Version::new(sealed.collect(), rules));
+        for sealed in version.sealed.iter() {
+            let id = sealed.segment.info.id;
+            if missing.contains(&id) || contents.passed_over.contains(&id) {
+                // If it fails, it is out of service for that reason instead.
+                passes_check(&version, sealed).await?;
+                sealed.put_out_of_service("its late records have yet to be joined to it");
+            }
+        }
+        let current = Arc::new(Current(Mutex::new(version)));
         let room = Arc::new(Semaphore::new(policy.max_bytes * 3));
-        let (journal_folder, for_journal, for_recovery) = (folder.journal(), current.clone(), room.clone());
-        let recover = move || Journal::open(journal_folder, contents.journal_from, for_journal, &for_recovery);
+        let (for_journal, for_recovery) = (current.clone(), room.clone());
+        let recover = move || (Journal::open(&folder, contents.journal_from, for_journal, &for_recovery), folder);
+        let (journal, folder) = tokio::task::spawn_blocking(recover).await?;
         let shared = Arc::new(Shared {
-            journal: tokio::task::spawn_blocking(recover).await??,
+            journal: journal?,
             catalog,
             current,
             cache,
@@ -114,6 +126,12 @@ impl EmbeddedStore {
             policy,
             folder,
         });
+        // A full disk must not stop the start, and the background work tries again.
+        if let Err(error) = shared.maintenance.lock().await.mend(&shared).await {
+            tracing::warn!(error = &error as &dyn std::error::Error, "cannot take a segment back into service");
+        }
+        shared.folder.keep_reserve();
+        drop(recovery);
         let stop = CancellationToken::new();
         tokio::spawn(maintenance::run(shared.clone(), stop.clone()));
         Ok(Self { shared, _stop_maintenance: stop.drop_guard() })
@@ -133,7 +151,7 @@ impl Shared {
         let mut ledger = self.scores.lock().await;
         let version = self.current.get();
         let scores = ledger.settle(&version, &self.catalog).await?;
-        Ok(EmbeddedReader { version, scores, now })
+        Ok(EmbeddedReader { version, scores, leaves_out_damage: false, now, abandoned: CancellationToken::new() })
     }
 
     fn is_due_to_seal(&self) -> bool {
@@ -143,20 +161,14 @@ impl Shared {
 
 #[async_trait]
 impl Store for EmbeddedStore {
-    async fn append(&self, EncodedBatch { chunks, scores, is_too_large }: EncodedBatch) -> Result<()> {
-        if is_too_large {
-            let limit = MAX_ENCODED_BYTES >> 20;
-            return Err(StoreError::InvalidQuery(format!(
-                "with its resource copied to each trace, the request is over {limit} MiB; send smaller batches"
-            )));
-        }
+    async fn append(&self, batch: EncodedBatch) -> Result<()> {
+        batch.check_size()?;
+        let EncodedBatch { chunks, scores, .. } = batch;
         let shared = &self.shared;
         if !chunks.is_empty() {
             // Never more than is sure to come free, or a huge batch would wait for ever.
             let bytes = open::memory_for(&chunks).min(shared.policy.max_bytes * 2);
-            let room = tokio::time::timeout(MAX_WAIT_FOR_ROOM, shared.room.clone().acquire_many_owned(bytes as u32));
-            let room = room.await.map_err(|_| StoreError::Overloaded)?.map_err(|_| StoreError::Closed)?;
-            shared.journal.append(chunks, room).await?;
+            shared.journal.append(chunks, wait_for_room(&shared.room, bytes).await?).await?;
             if shared.is_due_to_seal() {
                 shared.work_to_do.notify_one();
             }
@@ -169,6 +181,17 @@ impl Store for EmbeddedStore {
 
     async fn read(&self, now: Timestamp) -> Result<Arc<dyn Reader>> {
         Ok(Arc::new(self.shared.reader(now).await?))
+    }
+
+    async fn read_around_damage(&self, now: Timestamp) -> Result<Arc<dyn Reader>> {
+        Ok(Arc::new(self.shared.reader(now).await?.around_damage()))
+    }
+
+    fn damage(&self, scope: &Scope) -> Vec<Damage> {
+        let mut all = journal::losses(&self.shared.folder.set_aside());
+        all.extend(self.shared.current.get().damaged().map(|(_, damage)| damage.clone()));
+        all.retain(|damage| damage.bears_on(scope));
+        all
     }
 
     fn set_rules(&self, rules: Arc<RuleBook>) {
@@ -194,6 +217,7 @@ impl Store for EmbeddedStore {
         self.to_the_end(async |shared| {
             let mut maintenance = shared.maintenance.lock().await;
             maintenance.seal(&shared).await?;
+            shared.current.get().require(&Selection { scope: Scope::All, ..Selection::default() })?;
             let folder = shared.folder.staging();
             let staging = TempDir::new_in(&folder).map_err(StoreError::io("write to", &folder))?;
             let catalog = staging.path().join(CATALOG_FILE);
@@ -237,6 +261,7 @@ impl Store for EmbeddedStore {
     async fn tidy(&self) -> Result<()> {
         self.to_the_end(async |shared| {
             let mut maintenance = shared.maintenance.lock().await;
+            maintenance.mend(&shared).await?;
             maintenance.seal(&shared).await?;
             while !shared.room.is_closed() && maintenance.compact_once(&shared).await? {}
             Ok(())

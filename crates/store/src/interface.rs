@@ -45,8 +45,20 @@ pub trait Store: Send + Sync {
     /// An empty batch succeeds and writes nothing.
     async fn append(&self, batch: EncodedBatch) -> Result<()>;
 
-    /// A view that later writes do not change, in which tasks are running or abandoned as of `now`.
+    /// A view in which tasks are running or abandoned as of `now`. Each answer sees every task whole and once;
+    /// in the embedded store, later writes do not change the view at all.
     async fn read(&self, now: Timestamp) -> Result<Arc<dyn Reader>>;
+
+    /// Like [`Store::read`], but it leaves out the tasks of damaged files where that would refuse to answer.
+    /// Whoever shows its figures must say that they are partial.
+    async fn read_around_damage(&self, now: Timestamp) -> Result<Arc<dyn Reader>> {
+        self.read(now).await
+    }
+
+    /// The files that are known to be damaged, and that may bear on `scope`.
+    fn damage(&self, _scope: &Scope) -> Vec<crate::Damage> {
+        Vec::new()
+    }
 
     /// Replaces the rules. Stored tasks that they bear on are summarised again in the background.
     fn set_rules(&self, rules: Arc<RuleBook>);
@@ -58,6 +70,7 @@ pub trait Store: Send + Sync {
     /// [`Backup`] from before keeps them until it is dropped. A record that comes later is a new one.
     ///
     /// Deleting by project and time alone, with no filter, also deletes the scores that wait for such tasks.
+    /// If a damaged file may hold some of the tasks, it erases the others and then fails.
     async fn erase(&self, selection: Selection, what: Erase, now: Timestamp) -> Result<u64>;
 
     /// The store's part of a backup. Use [`Backup::take`].

@@ -29,6 +29,14 @@ fn received(comparison: Comparison, instant: Timestamp) -> Predicate {
     Field::from(TaskColumn::LastReceivedAt).compare(comparison, micros(instant) as f64)
 }
 
+/// A damaged file holds up only its own tasks. The store has told of it, and a later round takes them.
+async fn erase(store: &dyn Store, selection: Selection, what: Erase, now: Timestamp) -> Result<u64> {
+    match store.erase(selection, what, now).await {
+        Err(crate::StoreError::OutOfService(_)) => Ok(0),
+        erased => erased,
+    }
+}
+
 /// Applies every project's retention and sampling, as they stand at `now`.
 pub async fn apply(store: &dyn Store, settings: &Settings, now: Timestamp) -> Result<()> {
     let all = settings.all();
@@ -38,9 +46,9 @@ pub async fn apply(store: &dyn Store, settings: &Settings, now: Timestamp) -> Re
         let whole = Selection { scope: Scope::One(project.clone()), ..Selection::default() };
         for (days, what) in [(task_days, Erase::Tasks), (content_days, Erase::Content)] {
             let Some(cutoff) = days.map(|days| hours_before(now, days * HOURS_A_DAY)) else { continue };
-            store.erase(Selection { to: Some(cutoff), ..whole.clone() }, what, now).await?;
+            erase(store, Selection { to: Some(cutoff), ..whole.clone() }, what, now).await?;
             // A sender's clock may have dated a task in the future.
-            store.erase(whole.and(received(Comparison::Below, cutoff)), what, now).await?;
+            erase(store, whole.and(received(Comparison::Below, cutoff)), what, now).await?;
         }
         if let Some(sampling) = sampling {
             let done = settings.documents().get::<Sampled>(SAMPLED, project).await?.filter(|done| done.by == sampling);
@@ -51,7 +59,7 @@ pub async fn apply(store: &dyn Store, settings: &Settings, now: Timestamp) -> Re
                 Field::Lottery.compare(Comparison::AtLeast, sampling.keep_share),
                 ordinary(store, project, &all, now).await?,
             ]);
-            store.erase(whole.and(due), Erase::Content, now).await?;
+            erase(store, whole.and(due), Erase::Content, now).await?;
             settings.documents().put(SAMPLED, project, &Sampled { by: sampling, until }).await?;
         }
     }
@@ -79,7 +87,7 @@ async fn ordinary(store: &dyn Store, project: &Project, settings: &AllSettings, 
         top: Some(Top { by: measured.len(), groups: MAX_AGENTS }),
         ..Aggregate::default()
     };
-    let by_agent = store.read(now).await?.aggregate(query).await?.groups;
+    let by_agent = store.read_around_damage(now).await?.aggregate(query).await?.groups;
     // The tasks of an agent that is too rare to be among these are never ordinary.
     let usual_for_its_agent = by_agent.iter().map(|group| {
         let is_agent = group.label.as_ref().map_or(!agent.clone().is_present(), |name| agent.clone().is(name));
@@ -125,8 +133,8 @@ pub async fn keep_within(store: &dyn Store, bytes: u64, now: Timestamp) -> Resul
         }
         // Tasks differ in size, so a round takes at most a quarter; and at least a twentieth, so that rounds are rare.
         let share = (1.0 - bytes as f64 / sealed_bytes as f64).clamp(0.05, 0.25);
-        let oldest = oldest(&*store.read(now).await?, share).await?;
-        match store.erase(oldest, Erase::Tasks, now).await? {
+        let oldest = oldest(&*store.read_around_damage(now).await?, share).await?;
+        match erase(store, oldest, Erase::Tasks, now).await? {
             0 => return Ok(deleted),
             tasks => deleted += tasks,
         }

@@ -16,6 +16,12 @@ struct ProjectInfo {
     name: Project,
     tasks: u64,
     last_started_at: Option<Timestamp>,
+    damage: Vec<Damage>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Damage {
+    pub(super) message: String,
 }
 
 fn projects() -> Request {
@@ -28,7 +34,11 @@ impl Question for ListProjects {
     }
 
     fn write(&self, api: &dyn Api, page: &mut Page) -> Result<()> {
-        let rows = projects().send::<Vec<ProjectInfo>>(api)?.into_iter().map(|project| {
+        let projects: Vec<ProjectInfo> = projects().send(api)?;
+        for ProjectInfo { name, damage, .. } in &projects {
+            damage.iter().for_each(|damage| page.note(format!("The count of {name} is partial: {}.", damage.message)));
+        }
+        let rows = projects.into_iter().map(|project| {
             let latest = project.last_started_at.map_or_else(|| UNKNOWN.into(), |time| page.layout.time(time));
             [project.name.to_string(), count(project.tasks), latest].map(Line::from)
         });

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use wakeline_analysis::explain::Unit;
 use wakeline_model::{Score, Step, StepId, Task, Text};
 
+use super::projects::Damage;
 use crate::figures::{self, count, counted, figure};
 use crate::ids::ShortIds;
 use crate::{Api, Layout, Page, Question, Request, Result, Tone, find_task};
@@ -49,6 +50,7 @@ pub(super) struct TaskDetail {
     pub(super) task: Task,
     pub(super) steps: Vec<Step>,
     scores: Vec<Score>,
+    damage: Vec<Damage>,
 }
 
 impl TaskDetail {
@@ -65,6 +67,7 @@ impl TaskDetail {
             .as_ref()
             .map(|issue| citing(issue, task.root_cause_step_id.as_slice(), self.step_ids(&page.layout)));
         write_field(page, "Cause", Tone::Bad, cause.as_deref());
+        self.damage.iter().for_each(|damage| page.note(format!("This task may be partial: {}.", damage.message)));
     }
 
     pub(super) fn write_findings(&self, page: &mut Page) {

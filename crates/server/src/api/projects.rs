@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 use wakeline_model::{Project, ProjectSettings, Timestamp};
+use wakeline_store::Damage;
 use wakeline_store::query::{Aggregate, Scope, Selection, Statistic};
 use wakeline_store::table::TaskColumn;
 
@@ -31,6 +32,8 @@ struct ProjectInfo {
     last_started_at: Option<Timestamp>,
     /// Its tasks are made up by `wakeline serve --demo`.
     simulated: bool,
+    /// Files that may hold some of its records. `tasks` leaves those out.
+    damage: Vec<Damage>,
 }
 
 /// List the caller's projects
@@ -44,12 +47,16 @@ async fn list_projects(State(state): State<AppState>) -> ApiResult<Json<Vec<Proj
         group_by: Some(TaskColumn::Project.into()),
         ..Aggregate::default()
     };
-    for group in state.read().await?.aggregate(query).await?.groups {
+    for group in state.store.read_around_damage(Timestamp::now()).await?.aggregate(query).await?.groups {
         let [tasks, last_started_at] = group.measured();
         projects
             .insert(Project(group.label.clone().unwrap_or_default()), (tasks.count() as u64, last_started_at.time()));
     }
-    let info = |(name, (tasks, last_started_at))| ProjectInfo {
+    for name in state.store.damage(&Scope::All).into_iter().flat_map(|damage| damage.refuses) {
+        projects.entry(name).or_default();
+    }
+    let info = |(name, (tasks, last_started_at)): (Project, _)| ProjectInfo {
+        damage: state.store.damage(&Scope::One(name.clone())),
         simulated: name == Project::DEMO,
         name,
         tasks,
@@ -78,7 +85,7 @@ async fn create_project(State(state): State<AppState>, Json(new): Json<NewProjec
 pub(crate) async fn ensure(state: &AppState, project: Option<&Project>) -> ApiResult<()> {
     if let Some(project) = project.filter(|project| !state.settings.all().contains_key(*project)) {
         access::check_name("project", project)?;
-        state.settings.set(project, ProjectSettings::default(), &*state.store).await?;
+        state.settings.create(project, ProjectSettings::default(), &*state.store).await?;
     }
     Ok(())
 }

@@ -10,8 +10,8 @@ use utoipa_axum::routes;
 use wakeline_model::search::Snippet;
 use wakeline_model::{Finding, Project, Score, Step, Summary, Task, TaskId};
 use wakeline_store::conditions::AllSettings;
-use wakeline_store::query::{MAX_PAGE_TASKS, Predicate, Selection, Sort, TaskQuery};
-use wakeline_store::{Reader, filter};
+use wakeline_store::query::{MAX_PAGE_TASKS, Predicate, Scope, Selection, Sort, TaskQuery};
+use wakeline_store::{Damage, Reader, filter};
 
 use super::params::{self, ProjectParam, SelectionParams};
 use crate::AppState;
@@ -124,6 +124,8 @@ struct TaskDetail {
     findings: Vec<Finding>,
     /// Oldest first.
     scores: Vec<Score>,
+    /// Files that cannot be read. If one of them has records of this task, it is shown without those.
+    damage: Vec<Damage>,
 }
 
 /// A row of the `steps` table.
@@ -154,9 +156,10 @@ async fn get_task(
     let Summary { task, steps } = reader.summary(&key).await?.ok_or_else(|| params::no_task(&task_id))?;
     let scores = reader.scores(&key).await?;
     let task = with_limits(task, &state.settings.all());
+    let damage = state.store.damage(&Scope::One(key.project));
     computed(move || {
         let steps = steps.into_iter().map(|step| StepRow::new(&task, step)).collect();
-        Ok(TaskDetail { findings: task.findings.clone(), task, steps, scores })
+        Ok(TaskDetail { findings: task.findings.clone(), task, steps, scores, damage })
     })
     .await
 }

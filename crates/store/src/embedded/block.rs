@@ -12,6 +12,7 @@ use wakeline_model::search::Word;
 use wakeline_model::{RecordSet, Summary, Task, TaskKey, Timestamp, codec};
 
 use crate::Result;
+pub(super) use crate::batch::encode;
 use crate::query::{Rows, Selection};
 use crate::table::{Cell, Column, ModelColumn, ModelUsage, StepColumn, TaskColumn};
 
@@ -162,10 +163,4 @@ pub(super) fn decode(chunks: &[Bytes]) -> Result<RecordSet> {
     let mut records = Vec::with_capacity(16);
     chunks.iter().try_for_each(|chunk| codec::decode(chunk, &mut records))?;
     Ok(RecordSet::new(records))
-}
-
-/// In order of time, in which tasks are most alike.
-pub(super) fn encode(records: &RecordSet) -> Bytes {
-    let records = records.iter().map(|received| (&received.record, received.at));
-    codec::encode(records.sorted_by_key(|(record, _)| record.ended_at.or(record.started_at))).into()
 }

@@ -1,13 +1,14 @@
 //! Deletes tasks, or their content, down to the bytes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use wakeline_model::{TaskKey, Timestamp};
 
 use super::Shared;
 use super::catalog::Change;
+use super::damage::starts;
 use super::maintenance::Maintenance;
+use super::phase::Phase;
 use super::reader::EmbeddedReader;
 use super::scan::task_key;
 use super::version::Sealed;
@@ -36,15 +37,22 @@ pub(super) async fn run(shared: &Shared, selection: Selection, what: Erase, now:
     if what == Erase::Tasks && selection.filter == Predicate::TRUE {
         shared.scores.lock().await.remove_waiting(&selection, &shared.catalog).await?;
     }
-    let mut erased = 0;
+    let mut erased =
+        if what == Erase::Tasks { drop_expired_damage(shared, &mut maintenance, &selection).await? } else { 0 };
     for is_last_pass in [false, true] {
-        let (reader, selection) = (shared.reader(now).await?, selection.clone());
+        let (reader, selection) = (shared.reader(now).await?.around_damage(), selection.clone());
         let take_reopened = is_last_pass && what == Erase::Tasks;
-        let found = tokio::task::spawn_blocking(move || find(&reader, &selection, take_reopened)).await??;
+        let search = move || reader.version.around_damage(|| find(&reader, &selection, take_reopened));
+        let found = tokio::task::spawn_blocking(search).await??;
         erased += found.rows.values().map(|rows| rows.len() as u64).sum::<u64>();
         // While content is dropped, a late record can move a task to a new segment.
         let (has_open_tasks, may_have_moved) = (found.has_open_tasks, what == Erase::Content && !found.rows.is_empty());
-        erase_sealed(shared, &mut maintenance, found, what).await?;
+        if !found.rows.is_empty() {
+            shared.folder.release_reserve();
+            let done = erase_sealed(shared, &mut maintenance, found, what).await;
+            shared.folder.keep_reserve();
+            done?;
+        }
         if is_last_pass || !(has_open_tasks || may_have_moved) {
             break;
         }
@@ -52,13 +60,29 @@ pub(super) async fn run(shared: &Shared, selection: Selection, what: Erase, now:
             maintenance.seal(shared).await?;
         }
     }
+    shared.current.get().require(&selection)?;
     Ok(erased)
 }
 
-async fn erase_sealed(shared: &Shared, maintenance: &mut Maintenance, found: Found, what: Erase) -> Result<()> {
-    if found.rows.is_empty() {
-        return Ok(());
+/// A damaged segment need not be read to know that all its tasks are too old. Returns how many there were.
+async fn drop_expired_damage(shared: &Shared, maintenance: &mut Maintenance, selection: &Selection) -> Result<u64> {
+    let Selection { scope, from: None, to: Some(to), filter } = selection else { return Ok(0) };
+    let (mut removed, mut tasks) = (Vec::new(), 0);
+    for (sealed, _) in shared.current.get().damaged().filter(|_| *filter == Predicate::TRUE) {
+        let info = &sealed.segment.info;
+        if starts(info).1 < *to && info.rules.keys().all(|project| scope.includes(project)) {
+            removed.push(info.id);
+            tasks += sealed.live_tasks() as u64;
+        }
     }
+    if !removed.is_empty() {
+        maintenance.publish(shared, Change { removed, erases: true, ..Change::default() }).await?;
+    }
+    Ok(tasks)
+}
+
+async fn erase_sealed(shared: &Shared, maintenance: &mut Maintenance, found: Found, what: Erase) -> Result<()> {
+    let _phase = Phase::begin("erasing");
     let first = Change { to_purge: found.with_earlier_copies, erases: true, ..Change::default() };
     match what {
         Erase::Tasks => {
@@ -86,7 +110,7 @@ async fn erase_sealed(shared: &Shared, maintenance: &mut Maintenance, found: Fou
             }
         }
     }
-    while shared.current.get().sealed.iter().any(|sealed| sealed.must_purge) {
+    while shared.current.get().sound().any(|sealed| sealed.must_purge) {
         maintenance.compact_once(shared).await?;
         maintenance.seal_if_due(shared).await?;
     }
@@ -116,8 +140,10 @@ fn find(reader: &EmbeddedReader, selection: &Selection, take_reopened: bool) -> 
             }
         }
     }
-    let sealed = if found.rows.is_empty() { Arc::default() } else { version.sealed.clone() };
-    for Sealed { segment, dead, .. } in sealed.iter() {
+    if found.rows.is_empty() {
+        return Ok(found);
+    }
+    for Sealed { segment, dead, .. } in version.sound() {
         for &row in dead.iter() {
             let place = version.place(&segment.key(row)?)?;
             if place

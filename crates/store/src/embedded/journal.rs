@@ -1,6 +1,7 @@
 //! The write-ahead journal. One thread writes whatever has queued up, syncs once, and acknowledges it all.
 
 mod frame;
+mod lost;
 
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
@@ -9,12 +10,15 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
+pub(super) use self::frame::Frames;
+pub(super) use self::lost::{losses, set_aside_chunks};
 use super::open::memory_for;
 use super::version::{Current, Version};
 use crate::batch::Chunk;
 use crate::folder::{discard, numbered_files, sync_folder};
-use crate::{Result, StoreError};
+use crate::{Folder, Result, StoreError};
 
+const EXTENSION: &str = "journal";
 const MAX_QUEUED_REQUESTS: usize = 1024;
 
 pub(super) struct Journal {
@@ -44,12 +48,13 @@ pub(super) struct Cut {
 
 impl Journal {
     /// Replays the files from number `first` on into `current`, and starts the writer on a new file.
-    pub(super) fn open(folder: PathBuf, first: u64, current: Arc<Current>, room: &Arc<Semaphore>) -> Result<Self> {
+    pub(super) fn open(data: &Folder, first: u64, current: Arc<Current>, room: &Arc<Semaphore>) -> Result<Self> {
+        let folder = data.journal();
         let mut writer =
             Writer { folder: folder.clone(), number: first, file: None, buffer: Vec::new(), room: None, current };
         discard_before(&folder, first)?;
         for (number, path) in numbered_files(&folder)? {
-            let chunks = frame::read_all(fs::read(&path).map_err(StoreError::io("read", &path))?.into(), &path);
+            let chunks = replay(&path, &data.set_aside())?;
             if let Ok(taken) =
                 room.clone().try_acquire_many_owned(memory_for(&chunks).min(room.available_permits()) as u32)
             {
@@ -82,6 +87,22 @@ impl Journal {
         self.commands.send(command(reply)).await.map_err(|_| StoreError::Closed)?;
         answer.await.map_err(|_| StoreError::Closed)
     }
+}
+
+pub(super) fn read(path: &Path) -> Result<Frames> {
+    Ok(frame::read_all(fs::read(path).map_err(StoreError::io("read", path))?.into()))
+}
+
+fn replay(path: &Path, set_aside: &Path) -> Result<Vec<Chunk>> {
+    let Frames { chunks, damaged_bytes, unfinished_bytes } = read(path)?;
+    if unfinished_bytes > 0 {
+        tracing::info!("{} ends in a write that was cut off before it was acknowledged", path.display());
+    }
+    if damaged_bytes > 0 {
+        tracing::error!("{damaged_bytes} bytes of {} are damaged", path.display());
+        lost::set_aside(&fs::read(path).map_err(StoreError::io("read", path))?, set_aside)?;
+    }
+    Ok(chunks)
 }
 
 fn discard_before(folder: &Path, first: u64) -> Result<()> {
@@ -124,7 +145,7 @@ impl Writer {
         if appends.is_empty() {
             return;
         }
-        let path = self.folder.join(format!("{:010}.journal", self.number));
+        let path = self.folder.join(format!("{:010}.{EXTENSION}", self.number));
         if let Err(cause) = self.write(&path, &appends) {
             // After a failed write or sync, the state of the file's end is unknown, so it gets no more.
             self.next_file();

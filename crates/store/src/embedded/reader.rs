@@ -1,6 +1,6 @@
 //! Answers queries from one version of the store, off the async threads.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::array::{BooleanArray, RecordBatch, RecordBatchOptions};
 use arrow::compute::filter_record_batch;
@@ -9,6 +9,8 @@ use async_trait::async_trait;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use tokio_util::sync::CancellationToken;
 use wakeline_model::{RecordSet, Score, StepId, Summary, TaskId, TaskKey, Timestamp};
 
 use super::block::{Block, MAX_BLOCK_TASKS, decode};
@@ -17,30 +19,56 @@ use super::scores::Scores;
 use super::version::{Place, Version};
 use super::{aggregate, list};
 use crate::query::{
-    Aggregate, Aggregated, Field, Predicate, Rows, ScanColumns, Scope, Selection, TableScan, TaskPage, TaskQuery,
+    Aggregate, Aggregated, Field, Hint, Predicate, Rows, ScanColumns, Scope, Selection, TableScan, TaskPage, TaskQuery,
 };
-use crate::table::{Column, ScoreColumn, StepColumn, TaskColumn};
+use crate::table::{Column, ScoreColumn, StepColumn};
 use crate::{Reader, Result};
+
+/// A search for a phrase can keep every thread that it is given for long, which must not hold up a seal.
+static PHRASE_THREADS: LazyLock<ThreadPool> =
+    LazyLock::new(|| ThreadPoolBuilder::new().build().expect("threads can be started"));
 
 #[derive(Clone)]
 pub(super) struct EmbeddedReader {
     pub(super) version: Arc<Version>,
     pub(super) scores: Arc<Scores>,
+    /// Otherwise, it refuses a query that a damaged segment could bear on.
+    pub(super) leaves_out_damage: bool,
     pub(super) now: Timestamp,
+    /// Cancelled once nobody waits for the answer any longer.
+    pub(super) abandoned: CancellationToken,
 }
 
 impl EmbeddedReader {
     pub(super) fn blocks_of(&self, selection: &Selection) -> Result<Vec<Arc<dyn Block>>> {
-        Ok(self.version.blocks()?.iter().filter(|block| block.info().may_overlap(selection)).cloned().collect())
+        let blocks = self.version.blocks()?;
+        if !self.leaves_out_damage {
+            self.version.require(selection)?;
+        }
+        Ok(blocks.iter().filter(|block| block.info().may_overlap(selection)).cloned().collect())
+    }
+
+    pub(super) fn around_damage(self) -> Self {
+        Self { leaves_out_damage: true, ..self }
     }
 
     pub(super) fn scan_block<'a>(&'a self, block: &'a dyn Block) -> Scan<'a> {
-        Scan::new(block, &self.scores, self.now)
+        Scan::new(block, &self.scores, self.now, &self.abandoned)
     }
 
-    async fn run<T: Send + 'static>(&self, work: impl FnOnce(&Self) -> Result<T> + Send + 'static) -> Result<T> {
-        let reader = self.clone();
-        tokio::task::spawn_blocking(move || work(&reader)).await?
+    async fn run<T: Send + 'static>(&self, work: impl Fn(&Self) -> Result<T> + Send + 'static) -> Result<T> {
+        let reader = Self { abandoned: CancellationToken::new(), ..self.clone() };
+        let _waiting = reader.abandoned.clone().drop_guard();
+        tokio::task::spawn_blocking(move || reader.version.around_damage(|| work(&reader))).await?
+    }
+
+    fn on_threads_for<T: Send>(&self, selection: &Selection, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        if !selection.filter.has_phrase() {
+            return work();
+        }
+        // They are built under a lock, which a thread of a pool could meet again in work that it steals meanwhile.
+        self.version.blocks()?;
+        PHRASE_THREADS.install(work)
     }
 
     fn batch_of(
@@ -100,6 +128,7 @@ impl Reader for EmbeddedReader {
     async fn summary(&self, key: &TaskKey) -> Result<Option<Summary>> {
         let key = key.clone();
         let read = move |Self { version, .. }: &Self| {
+            version.require_task(&key)?;
             if let Some(open) = version.open_task(&key) {
                 return Ok(Some(Summary::clone(&open.digest(version)?.summary)));
             }
@@ -112,7 +141,8 @@ impl Reader for EmbeddedReader {
 
     async fn records(&self, key: &TaskKey) -> Result<RecordSet> {
         let key = key.clone();
-        self.run(move |reader| decode(&reader.version.chunks(&key)?.0)).await
+        self.run(move |Self { version, .. }| version.require_task(&key).and_then(|()| decode(&version.chunks(&key)?.0)))
+            .await
     }
 
     async fn scores(&self, key: &TaskKey) -> Result<Vec<Score>> {
@@ -120,16 +150,16 @@ impl Reader for EmbeddedReader {
     }
 
     async fn tasks(&self, query: TaskQuery) -> Result<TaskPage> {
-        self.run(move |reader| list::run(reader, &query)).await
+        self.run(move |reader| reader.on_threads_for(&query.selection, || list::run(reader, &query))).await
     }
 
     async fn aggregate(&self, query: Aggregate) -> Result<Aggregated> {
-        self.run(move |reader| aggregate::run(reader, &query)).await
+        self.run(move |reader| reader.on_threads_for(&query.selection, || aggregate::run(reader, &query))).await
     }
 
     async fn scan(
         &self,
-        TableScan { scope, columns, task_id }: TableScan,
+        TableScan { scope, columns, hints, limit: _ }: TableScan,
     ) -> Result<BoxStream<'static, Result<RecordBatch>>> {
         let (over, fields) = match columns {
             ScanColumns::Of(over, fields) => (over, fields),
@@ -137,10 +167,11 @@ impl Reader for EmbeddedReader {
                 return Ok(futures::stream::iter(self.batches_of_scores(&scope, &columns)).boxed());
             }
         };
-        let filter = task_id.map_or(Predicate::TRUE, |id| Field::from(TaskColumn::TaskId).is(&id));
-        let predicate = Selection { scope, filter, ..Selection::default() }.predicate();
-        let (blocks, reader) = (self.run(|reader| reader.version.blocks()).await?, self.clone());
-        let batches = futures::stream::iter(blocks.to_vec()).map(move |block| {
+        let (filter, _) = Hint::predicates(&hints, over);
+        let selection = Selection { scope, filter, ..Selection::default() };
+        let predicate = selection.predicate();
+        let (blocks, reader) = (self.run(move |reader| reader.blocks_of(&selection)).await?, self.clone());
+        let batches = futures::stream::iter(blocks).map(move |block| {
             let (reader, predicate, fields) = (reader.clone(), predicate.clone(), fields.clone());
             async move { reader.run(move |reader| reader.batch_of(&*block, &predicate, over, &fields)).await }
         });

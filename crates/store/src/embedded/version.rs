@@ -1,7 +1,8 @@
 //! One consistent state of the store. Readers hold on to theirs while writers make the next.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use hashbrown::HashTable;
@@ -9,14 +10,14 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use wakeline_model::{TaskId, TaskKey};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::block::{Block, MAX_BLOCK_TASKS};
 use super::catalog::Change;
 use super::open::{OpenBlock, OpenTask};
 use super::segment::{SealedBlock, Segment};
 use crate::batch::Chunk;
-use crate::{Result, RuleBook};
+use crate::query::id_hash;
+use crate::{Damage, Result, RuleBook};
 
 pub(super) struct Current(pub(super) Mutex<Arc<Version>>);
 
@@ -45,7 +46,10 @@ pub(super) struct Version {
     /// Hashed by task id alone, so that an id is found without its project.
     open: HashTable<Arc<OpenTask>>,
     tasks_opened: u64,
-    blocks: Arc<Mutex<Option<Blocks>>>,
+    /// A read has met an open task that it cannot decode. All versions share it.
+    pub(super) has_undecodable: Arc<AtomicBool>,
+    /// With the number of segments that were out of service when they were built.
+    blocks: Arc<Mutex<Option<(usize, Blocks)>>>,
 }
 
 pub(super) type Blocks = Arc<[Arc<dyn Block>]>;
@@ -57,9 +61,19 @@ pub(super) struct Sealed {
     pub(super) dead: Arc<BTreeSet<u32>>,
     /// Some of those were erased, so the segment has to be rewritten.
     pub(super) must_purge: bool,
+    /// Set by the first read that fails, in all versions at once. Only a new version can clear it.
+    pub(super) damage: Arc<OnceLock<Damage>>,
 }
 
 impl Sealed {
+    pub(super) fn new(segment: Segment, dead: BTreeSet<u32>) -> Self {
+        Self { segment: Arc::new(segment), dead: Arc::new(dead), must_purge: false, damage: Arc::default() }
+    }
+
+    pub(super) fn live_rows(&self) -> impl Iterator<Item = u32> {
+        (0..self.segment.info.task_count() as u32).filter(|row| !self.dead.contains(row))
+    }
+
     pub(super) fn live_tasks(&self) -> usize {
         self.segment.info.task_count() - self.dead.len()
     }
@@ -77,10 +91,6 @@ pub(super) struct Place {
     pub(super) row: u32,
 }
 
-pub(super) fn id_hash(task_id: &str) -> u64 {
-    xxh3_64(task_id.as_bytes())
-}
-
 impl Version {
     pub(super) fn new(sealed: Vec<Sealed>, rules: Arc<RuleBook>) -> Self {
         Self {
@@ -89,6 +99,7 @@ impl Version {
             rules,
             open: HashTable::new(),
             tasks_opened: 0,
+            has_undecodable: Arc::default(),
             blocks: Arc::default(),
         }
     }
@@ -105,16 +116,36 @@ impl Version {
         }
     }
 
+    pub(super) fn remove(&mut self, chunks: &[Chunk]) {
+        for Chunk { key, bytes, .. } in chunks {
+            if let Some(task) = self.open.find_mut(id_hash(&key.task_id), |task| task.key == *key) {
+                OpenTask::change(task, |chunks| chunks.retain(|chunk| chunk != bytes));
+            }
+        }
+        self.open.retain(|task| !task.chunks.is_empty());
+    }
+
     pub(super) fn set_rules(&mut self, rules: Arc<RuleBook>) {
         self.rules = rules;
         self.open.iter_mut().for_each(|task| OpenTask::change(task, |_| {}));
     }
 
     /// Mirrors a change to the catalog. `sealed` are the open tasks, as they were, that `added` now holds.
-    pub(super) fn publish(&mut self, change: &Change, added: Option<Arc<Segment>>, sealed: &[Arc<OpenTask>]) {
+    pub(super) fn publish(&mut self, change: &Change, added: Option<Segment>, sealed: &[Arc<OpenTask>]) {
+        if !change.removed.is_empty() {
+            // A reader of an older version may yet find one of these damaged, and summarise a task without it.
+            for task in &mut self.open {
+                Arc::make_mut(task);
+            }
+        }
+        let mut were_passed_over = change.mended.is_some();
         let segments = Arc::make_mut(&mut self.sealed);
         for old in segments.extract_if(.., |sealed| change.removed.contains(&sealed.segment.info.id)) {
+            were_passed_over |= !old.is_sound();
             old.segment.delete_when_unused();
+        }
+        if let Some(mended) = segments.iter_mut().find(|sealed| change.mended == Some(sealed.segment.info.id)) {
+            mended.damage = Arc::default();
         }
         for &(id, row) in &change.dead_rows {
             if let Ok(index) = segments.binary_search_by_key(&id, |sealed| sealed.segment.info.id) {
@@ -122,9 +153,9 @@ impl Version {
             }
         }
         segments.iter_mut().for_each(|sealed| sealed.must_purge |= change.to_purge.contains(&sealed.segment.info.id));
-        segments.extend(added.map(|segment| Sealed { segment, dead: Arc::default(), must_purge: false }));
-        if change.erases {
-            // An open task may have been summarised together with its sealed copy.
+        segments.extend(added.map(|segment| Sealed::new(segment, BTreeSet::new())));
+        if change.erases || were_passed_over {
+            // An open task may have been summarised together with its sealed copy, or without it.
             self.set_rules(self.rules.clone());
         }
         for was in sealed {
@@ -166,7 +197,7 @@ impl Version {
 
     fn places(&self, task_id: &TaskId, skip_through: u64) -> Result<Vec<Place>> {
         let (hash, mut places) = (id_hash(task_id), Vec::new());
-        for Sealed { segment, dead, .. } in self.sealed.iter().filter(|sealed| sealed.segment.info.id > skip_through) {
+        for Sealed { segment, dead, .. } in self.sound().filter(|sealed| sealed.segment.info.id > skip_through) {
             for row in segment.rows_that_may_be(hash)?.filter(|row| !dead.contains(row)) {
                 let key = segment.key(row)?;
                 if key.task_id == *task_id {
@@ -185,10 +216,12 @@ impl Version {
         Ok((chunks, place))
     }
 
-    /// Every task once, oldest block first. It waits on the query threads, so it must not be called from one.
+    /// Every task that is in service, once, oldest block first.
+    /// It waits on the query threads, so it must not be called from one.
     pub(super) fn blocks(self: &Arc<Self>) -> Result<Blocks> {
         let mut built = self.blocks.lock();
-        if let Some(blocks) = &*built {
+        let damaged = self.damaged().count();
+        if let Some((_, blocks)) = built.as_ref().filter(|(without, _)| *without == damaged) {
             return Ok(blocks.clone());
         }
         let open = self.open_tasks();
@@ -201,7 +234,7 @@ impl Version {
         let hidden = hidden.into_group_map();
 
         let mut blocks: Vec<Arc<dyn Block>> = Vec::new();
-        for Sealed { segment, dead, .. } in self.sealed.iter() {
+        for Sealed { segment, dead, .. } in self.sound() {
             let gone: Vec<u32> =
                 dead.iter().chain(hidden.get(&segment.info.id).into_iter().flatten()).copied().collect();
             blocks.extend(
@@ -213,6 +246,6 @@ impl Version {
         for tasks in open.chunks(MAX_BLOCK_TASKS) {
             blocks.push(Arc::new(OpenBlock::new(tasks, &source)?));
         }
-        Ok(built.insert(blocks.into()).clone())
+        Ok(built.insert((damaged, blocks.into())).1.clone())
     }
 }

@@ -15,7 +15,7 @@ fn files(store: &TestStore, folder: &str) -> Vec<PathBuf> {
 
 #[tokio::test]
 async fn two_servers_cannot_open_one_folder() {
-    let store = TestStore::new().await;
+    let store = TestStore::embedded().await;
     assert!(matches!(Folder::open(store.folder.path()), Err(StoreError::Locked(_))));
 }
 
@@ -28,7 +28,7 @@ fn a_folder_of_a_newer_format_is_refused() {
 
 #[tokio::test]
 async fn a_torn_journal_tail_and_a_half_written_segment_cost_nothing_that_was_acknowledged() {
-    let mut store = TestStore::new().await;
+    let mut store = TestStore::embedded().await;
     store.send("before", small_task(0, 10)).await;
     let journal = files(&store, "journal").remove(0);
     let whole = fs::read(&journal).unwrap();
@@ -46,7 +46,7 @@ async fn a_torn_journal_tail_and_a_half_written_segment_cost_nothing_that_was_ac
 
 #[tokio::test]
 async fn a_failed_write_is_refused_and_the_next_one_works() {
-    let mut store = TestStore::new().await;
+    let mut store = TestStore::embedded().await;
     let journal = store.folder.path().join("journal");
     fs::remove_dir(&journal).unwrap();
     let refused = store.store().append(EncodedBatch::new(batch(key("lost"), small_task(0, 10)), at_ms(0))).await;
@@ -80,12 +80,12 @@ async fn writers_are_refused_while_sealing_fails_and_served_once_it_works() {
 
 #[tokio::test]
 async fn small_segments_are_merged_and_the_journal_is_emptied() {
-    let mut store = TestStore::new().await;
+    let mut store = TestStore::embedded().await;
     for number in 0..8 {
         store.send(&number.to_string(), small_task(0, 10)).await;
         store.suffer(Upset::Tidy).await;
     }
-    assert_eq!((files(&store, "segments").len(), files(&store, "journal").len()), (1, 0));
+    assert_eq!((files(&store, "segments").len(), files(&store, "journal").len()), (2, 0));
     assert_eq!(store.ids("zürich").await, "0 1 2 3 4 5 6 7");
 }
 
@@ -95,7 +95,7 @@ async fn a_history_resent_in_separate_batches_is_stored_once() {
     let noise = |_| Message::text(Role::User, (0..20_000).map(|_| random.alphanumeric()).collect::<String>());
     // Longer than zstd's window, so that compression alone could not find the repeats.
     let history: Vec<Message> = (0..150).map(noise).collect();
-    let mut store = TestStore::new().await;
+    let mut store = TestStore::embedded().await;
     for call in 0..4 {
         store.send("t", [llm(&call.to_string()).reads(history.clone())]).await;
     }
@@ -106,7 +106,7 @@ async fn a_history_resent_in_separate_batches_is_stored_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn tasks_are_found_across_blocks() {
-    let mut store = TestStore::new().await;
+    let mut store = TestStore::embedded().await;
     let task = |number: i64| {
         batch(
             key(&format!("t{number}")),
@@ -128,7 +128,7 @@ async fn tasks_are_found_across_blocks() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_seal_whose_caller_hangs_up_at_any_moment_counts_nothing_twice() {
-    let mut store = TestStore::new().await;
+    let mut store = TestStore::embedded().await;
     for number in 0..30 {
         store.send(&number.to_string(), small_task(0, 10)).await;
         let _ = tokio::time::timeout(std::time::Duration::from_millis(number), store.store().tidy()).await;
@@ -139,7 +139,7 @@ async fn a_seal_whose_caller_hangs_up_at_any_moment_counts_nothing_twice() {
 
 #[tokio::test]
 async fn deleting_frees_whole_segments_while_no_new_one_can_be_written() {
-    let mut store = TestStore::new().await;
+    let mut store = TestStore::embedded().await;
     for tasks in [&["old 1", "old 2"], &["old 3", "new"]] {
         store.send(tasks[0], small_task(0, 10)).await;
         store.send(tasks[1], small_task(0, 10)).await;
@@ -150,7 +150,7 @@ async fn deleting_frees_whole_segments_while_no_new_one_can_be_written() {
         (3..9).map(|id| store.folder.path().join(format!("segments/{id:010}.segment"))).collect();
     blocked.iter().for_each(|path| fs::create_dir(path).unwrap());
     assert!(store.store().erase(store.selection("id:old*"), Erase::Tasks, store.now).await.is_err());
-    assert_eq!((store.ids("").await.as_str(), files(&store, "segments").len()), ("new", 1 + blocked.len()));
+    assert_eq!((store.ids("").await.as_str(), files(&store, "segments").len()), ("new", 2 + blocked.len()));
 
     blocked.iter().for_each(|path| fs::remove_dir(path).unwrap());
     store.suffer(Upset::Crash).await;

@@ -1,14 +1,13 @@
 //! One request in a journal file: its length, a CRC-32 of that and one of its body, and its chunks.
 //! Numbers are little-endian.
 
-use std::path::Path;
-
 use bytes::{Buf, BufMut, Bytes};
 use wakeline_model::{TaskKey, Text};
 
 use crate::batch::Chunk;
 
 const HEADER_BYTES: usize = 12;
+const SECTOR_BYTES: usize = 512;
 
 pub(super) fn write(chunks: &[Chunk], out: &mut Vec<u8>) {
     let start = out.len();
@@ -27,36 +26,46 @@ pub(super) fn write(chunks: &[Chunk], out: &mut Vec<u8>) {
     header.put_u32_le(crc32fast::hash(body));
 }
 
+#[derive(Debug, Default, PartialEq)]
+pub(in crate::embedded) struct Frames {
+    pub(in crate::embedded) chunks: Vec<Chunk>,
+    /// They may have held requests that were acknowledged.
+    pub(in crate::embedded) damaged_bytes: usize,
+    /// A write at the end that a crash cut off, and that was therefore never acknowledged.
+    pub(in crate::embedded) unfinished_bytes: usize,
+}
+
 /// Skips whatever is not a whole frame, so that a torn or damaged one costs no other.
-pub(super) fn read_all(mut file: Bytes, path: &Path) -> Vec<Chunk> {
-    let (mut chunks, mut skipped) = (Vec::new(), 0);
-    while !file.is_empty() {
-        match body_at_start(&file) {
-            Some(length) => {
-                let mut body = file.split_to(HEADER_BYTES + length).split_off(HEADER_BYTES);
-                chunks.extend(std::iter::from_fn(|| read_chunk(&mut body)));
-            }
-            None => {
-                file.advance(1);
-                skipped += 1;
-            }
-        }
+pub(super) fn read_all(mut file: Bytes) -> Frames {
+    let mut frames = Frames::default();
+    while let Some((skipped, length)) = (0..file.len()).find_map(|at| Some((at, body_at_start(&file[at..])?))) {
+        frames.damaged_bytes += skipped;
+        let mut body = file.split_to(skipped + HEADER_BYTES + length).split_off(skipped + HEADER_BYTES);
+        frames.chunks.extend(std::iter::from_fn(|| read_chunk(&mut body)));
     }
-    if skipped > 0 {
-        tracing::warn!(
-            "{skipped} bytes of {} are an unfinished write or are damaged, and are left out",
-            path.display()
-        );
+    // A power cut may leave a file longer than what reached it, with zeros for the rest.
+    let zeros = file.iter().rev().take_while(|&&byte| byte == 0).count();
+    let written = if zeros >= SECTOR_BYTES || zeros == file.len() { &file[..file.len() - zeros] } else { &file[..] };
+    if written.len() < HEADER_BYTES
+        || length_at_start(written).is_some_and(|length| HEADER_BYTES + length > written.len())
+    {
+        frames.unfinished_bytes = file.len();
+    } else {
+        frames.damaged_bytes += file.len();
     }
-    chunks
+    frames
+}
+
+/// The length of the body, if `bytes` start with a frame's header.
+fn length_at_start(mut bytes: &[u8]) -> Option<usize> {
+    let length = bytes.try_get_u32_le().ok()?;
+    (bytes.try_get_u32_le().ok()? == crc32fast::hash(&length.to_le_bytes())).then_some(length as usize)
 }
 
 /// The length of the body, if `bytes` start with a whole frame.
-fn body_at_start(mut bytes: &[u8]) -> Option<usize> {
-    let length = bytes.try_get_u32_le().ok()?;
-    bytes.try_get_u32_le().ok().filter(|check| *check == crc32fast::hash(&length.to_le_bytes()))?;
-    let check = bytes.try_get_u32_le().ok()?;
-    bytes.get(..length as usize).filter(|body| crc32fast::hash(body) == check).map(<[u8]>::len)
+fn body_at_start(bytes: &[u8]) -> Option<usize> {
+    let body = bytes.get(HEADER_BYTES..)?.get(..length_at_start(bytes)?)?;
+    (bytes[HEADER_BYTES - 4..HEADER_BYTES] == crc32fast::hash(body).to_le_bytes()).then_some(body.len())
 }
 
 fn read_chunk(body: &mut Bytes) -> Option<Chunk> {
@@ -88,21 +97,24 @@ mod tests {
     }
 
     #[test]
-    fn a_file_cut_anywhere_gives_its_whole_frames() {
+    fn a_file_cut_anywhere_gives_its_whole_frames_and_is_not_damaged() {
         let (chunks, file) = three_frames();
-        for length in 0..=file.len() {
-            let read = read_all(Bytes::copy_from_slice(&file[..length]), Path::new("j"));
-            assert_eq!(read, chunks[..length / (file.len() / 3)], "{length}");
+        for (length, hole) in (0..=file.len()).flat_map(|length| [(length, 0), (length, 4096)]) {
+            let read = read_all([&file[..length], &vec![0; hole]].concat().into());
+            assert_eq!((&read.chunks[..], read.damaged_bytes), (&chunks[..length / (file.len() / 3)], 0), "{length}");
         }
     }
 
     #[test]
-    fn a_damaged_frame_costs_no_other() {
+    fn a_damaged_frame_is_noticed_and_costs_no_other() {
         let (chunks, file) = three_frames();
-        for at in file.len() / 3..file.len() / 3 * 2 {
-            let mut damaged = file.clone();
+        let frame_bytes = file.len() / 3;
+        for at in 0..file.len() {
+            let (mut damaged, mut others) = (file.clone(), chunks.clone());
             damaged[at] ^= 0x10;
-            assert_eq!(read_all(damaged.into(), Path::new("j")), [chunks[0].clone(), chunks[2].clone()], "{at}");
+            others.remove(at / frame_bytes);
+            let expected = Frames { chunks: others, damaged_bytes: frame_bytes, unfinished_bytes: 0 };
+            assert_eq!(read_all(damaged.into()), expected, "{at}");
         }
     }
 }

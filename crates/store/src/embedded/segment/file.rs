@@ -23,6 +23,9 @@ impl fmt::Display for Name {
     }
 }
 
+/// What a bad sector gives.
+const EIO: i32 = 5;
+
 type Directory = BTreeMap<String, Vec<Range<u64>>>;
 
 pub(super) fn path(folder: &Path, segment_id: u64) -> PathBuf {
@@ -141,6 +144,8 @@ impl SegmentFile {
         match cause.kind() {
             ErrorKind::NotFound => self.damaged("it is missing"),
             ErrorKind::UnexpectedEof => self.damaged("it is cut short"),
+            ErrorKind::PermissionDenied => self.damaged("this user may not read it"),
+            _ if cause.raw_os_error() == Some(EIO) => self.damaged("the disk cannot read it"),
             _ => StoreError::io("read", &self.path)(cause),
         }
     }

@@ -1,0 +1,117 @@
+//! Makes a damaged folder whole with what can still be read. It deletes nothing: what it replaces goes to `set-aside`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::{Fault, Inspection, Kind};
+use crate::embedded::catalog::{Catalog, Change};
+use crate::embedded::refill::write_sealed;
+use crate::embedded::segment::{SegmentInfo, SegmentWriter};
+use crate::embedded::version::{Sealed, Version};
+use crate::folder::{CATALOG_FILE, SETTINGS_FILE, numbered_files, sync_folder};
+use crate::{Documents, EmbeddedStore, Folder, Result, RuleBook, SealPolicy, Settings, Store, StoreError};
+
+impl Fault {
+    /// What [`Inspection::repair`] does about it, and at what loss.
+    pub fn cure(&self) -> String {
+        match &self.0 {
+            Kind::Settings { .. } => {
+                "starts with no settings, keys, people, alerts, judges or redaction rules. Tasks are kept.".into()
+            }
+            Kind::Catalog { .. } => "makes a new catalog. Scores are lost, unless the old one still gives them.".into(),
+            Kind::Unlisted(_) => "lists them again.".into(),
+            Kind::Unknown(_) => "sets them aside.".into(),
+            Kind::Segment { sealed, lost_rows, .. } => match (lost_rows.len(), sealed.live_tasks() - lost_rows.len()) {
+                (0, _) => "rebuilds it from its records, which are whole. Nothing is lost.".into(),
+                (lost, 0) => format!("sets it aside. Tasks lost: {lost}."),
+                (lost, kept) => {
+                    format!("rebuilds it from the records that are whole. Tasks kept: {kept}, lost: {lost}.")
+                }
+            },
+            Kind::Journal { .. } => "seals all the rest, and sets the damage aside.".into(),
+        }
+    }
+}
+
+impl Inspection {
+    /// Returns the folder that holds what was replaced. If it is interrupted, inspect and repair again.
+    pub async fn repair(self) -> Result<PathBuf> {
+        let (folder, faults) = (self.folder, self.faults.into_iter().map(|fault| fault.0).collect_vec());
+        let set_aside = folder.set_aside();
+        let aside = set_aside.join(jiff::Timestamp::now().strftime("%Y-%m-%dT%H%M%S%3fZ").to_string());
+        let mut scores = Vec::new();
+        for fault in &faults {
+            match fault {
+                Kind::Settings { .. } => move_database(&folder, SETTINGS_FILE, &aside)?,
+                Kind::Catalog { .. } => {
+                    scores = Catalog::salvage_scores(&folder).await;
+                    move_database(&folder, CATALOG_FILE, &aside)?;
+                }
+                Kind::Unknown(paths) => move_files(paths, &aside)?,
+                _ => {}
+            }
+        }
+        let (documents, catalog) = (Documents::open(&folder).await?, Catalog::open(&folder).await?);
+        let rules = Settings::load(documents.clone()).await?.rules();
+        catalog.put_scores(&scores, &[]).await?;
+        for fault in faults {
+            let changes = match fault {
+                Kind::Unlisted(segments) => segments.into_iter().map(|info| (Some(info), None)).collect(),
+                Kind::Segment { sealed, lost_rows, .. } => {
+                    let (old, new) = (sealed.segment.info.id, catalog.contents().await?.next_segment_id);
+                    vec![(rebuild(&folder, sealed, &lost_rows, new, &rules, &aside)?, Some(old))]
+                }
+                _ => Vec::new(),
+            };
+            for (added, removed) in changes {
+                // Other segments may have copies of its tasks, which the store joins as it takes this one back.
+                let passed_over = Vec::from_iter(added.as_ref().map(|info| info.id));
+                catalog
+                    .apply(&Change { added, removed: Vec::from_iter(removed), ..Change::default() }, &passed_over)
+                    .await?;
+            }
+        }
+        catalog.close().await;
+        documents.close().await;
+        EmbeddedStore::open(folder, rules, SealPolicy::default()).await?.close().await?;
+        Ok(set_aside)
+    }
+}
+
+/// Writes what is left of `sealed` as segment `id`, if anything is, and moves its files to `aside`.
+fn rebuild(
+    folder: &Folder,
+    sealed: Sealed,
+    lost_rows: &BTreeSet<u32>,
+    id: u64,
+    rules: &Arc<RuleBook>,
+    aside: &Path,
+) -> Result<Option<SegmentInfo>> {
+    let (segments, old) = (folder.segments(), sealed.segment.info.id);
+    let (whole, version) =
+        (Sealed { dead: Arc::new(&*sealed.dead | lost_rows), ..sealed }, Version::new(Vec::new(), rules.clone()));
+    let rebuilt = SegmentWriter::write(&segments, id, rules, |writer| {
+        write_sealed(&[whole], &BTreeSet::new(), &version, writer).map(drop)
+    })?;
+    let files = numbered_files(&segments)?.into_iter().filter(|(id, _)| *id == old).map(|(_, path)| path);
+    move_files(&files.collect_vec(), aside)?;
+    Ok(rebuilt)
+}
+
+fn move_database(folder: &Folder, file: &str, aside: &Path) -> Result<()> {
+    let parts = ["-wal", "-shm", ""].map(|suffix| folder.root().join(format!("{file}{suffix}")));
+    move_files(&parts.into_iter().filter(|path| path.exists()).collect_vec(), aside)
+}
+
+fn move_files(paths: &[PathBuf], aside: &Path) -> Result<()> {
+    for path in paths {
+        Folder::create(aside)?;
+        fs::rename(path, aside.join(path.file_name().unwrap_or_default())).map_err(StoreError::io("move", path))?;
+        [aside].into_iter().chain(path.parent()).try_for_each(sync_folder)?;
+    }
+    Ok(())
+}
