@@ -37,10 +37,9 @@ use self::file::SegmentFile;
 use self::records::RecordBlock;
 pub(super) use self::write::{Prepared, SegmentWriter};
 use super::block::{Block, BlockInfo, StoredColumn, decode, key_at};
-use super::version::id_hash;
 use crate::Result;
 use crate::folder::discard;
-use crate::query::Rows;
+use crate::query::{Rows, id_hash};
 use crate::table::{Column, TaskColumn};
 
 /// What the catalog keeps of a segment.
