@@ -4,7 +4,8 @@ use itertools::Itertools;
 use wakeline_model::{Project, Step, Task, TaskKey};
 use wakeline_store::filter;
 
-use crate::questions::tasks::{ListedTask, TaskList};
+use crate::questions::task::TaskDetail;
+use crate::questions::tasks::TaskList;
 use crate::{Api, Error, Line, Request, Result, figures};
 
 const MATCHES_SHOWN: usize = 10;
@@ -15,7 +16,7 @@ pub fn find_task(api: &dyn Api, id: &str, project: Option<&str>) -> Result<TaskK
         Ok(found) => found,
         // A damaged file stops a list of all times, but not the look-up of a whole id.
         Err(refusal) => {
-            let detail = Request::get(&["tasks", id]).with("project", project).send::<ListedTask>(api);
+            let detail = Request::get(&["tasks", id]).with("project", project).send::<TaskDetail>(api);
             return detail.map(|detail| detail.task.key()).map_err(|_| refusal);
         }
     };

@@ -5,7 +5,7 @@ mod issues;
 mod metrics;
 mod projects;
 mod sql;
-mod task;
+pub(crate) mod task;
 pub(crate) mod tasks;
 mod why;
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use reqwest::blocking::{RequestBuilder, Response};
+use reqwest::header::RETRY_AFTER;
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
 use wakeline_answers::{Api, Error, Request, Result};
@@ -65,7 +66,9 @@ impl Client {
                 .try_clone()
                 .ok_or_else(|| Error::Invalid("the API key has a character that no key has".into()))?;
             let response = attempt.send().map_err(|error| self.unreachable(error))?;
-            if response.status() != StatusCode::SERVICE_UNAVAILABLE || attempts.next().is_none() {
+            let wait = response.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+            let is_passing = response.status() == StatusCode::SERVICE_UNAVAILABLE && wait.unwrap_or(0) < ATTEMPTS;
+            if !is_passing || attempts.next().is_none() {
                 break response;
             }
             std::thread::sleep(Duration::from_secs(1));

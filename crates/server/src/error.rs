@@ -90,6 +90,11 @@ impl ApiError {
         Self { wait: Some(wait), ..Self::new(Code::TooMany, message) }
     }
 
+    /// It takes a person to mend a file, so there is no use in asking again at once.
+    pub(crate) fn damaged(message: String) -> Self {
+        Self { wait: Some(Duration::from_secs(60)), ..Self::new(Code::Unavailable, message) }
+    }
+
     /// When the same request may succeed.
     pub(crate) fn retry_after(&self) -> Option<Duration> {
         self.wait.or((self.code == Code::Unavailable).then_some(RETRY_AFTER))
@@ -140,8 +145,9 @@ impl From<StoreError> for ApiError {
             _ => {
                 let refusal = causes(&error).find_map(|cause| match cause.downcast_ref::<StoreError>()? {
                     StoreError::OtherProject(_) => Some(Self::new(Code::Forbidden, cause.to_string())),
-                    StoreError::Unavailable { .. } | StoreError::OutOfService(_) | StoreError::NeedsRepair { .. } => {
-                        Some(Self::new(Code::Unavailable, cause.to_string()))
+                    StoreError::Unavailable { .. } => Some(Self::new(Code::Unavailable, cause.to_string())),
+                    StoreError::OutOfService(_) | StoreError::NeedsRepair { .. } => {
+                        Some(Self::damaged(cause.to_string()))
                     }
                     _ => None,
                 });

@@ -46,8 +46,8 @@ pub struct ShowTask {
 }
 
 #[derive(Deserialize)]
-pub(super) struct TaskDetail {
-    pub(super) task: Task,
+pub(crate) struct TaskDetail {
+    pub(crate) task: Task,
     pub(super) steps: Vec<Step>,
     scores: Vec<Score>,
     damage: Vec<Damage>,

@@ -62,7 +62,7 @@ impl ProjectParam {
             let hiding = state.store.damage(&scope).into_iter().find(|damage| damage.may_hide_tasks_of(&scope));
             return Err(hiding.map_or_else(
                 || no_task(task_id),
-                |damage| ApiError::new(Code::Unavailable, format!("task {task_id} was not found, but {damage}")),
+                |damage| ApiError::damaged(format!("task {task_id} was not found, but {damage}")),
             ));
         };
         Ok((reader, key))
