@@ -72,12 +72,9 @@ impl Folder {
         }
         // A killed server may have written a commit and not synced it. SQLite shows it, and files go on its word.
         let log = root.join(format!("{CATALOG_FILE}-wal"));
-        if log.exists() {
-            File::options()
-                .write(true)
-                .open(&log)
-                .and_then(|log| log.sync_all())
-                .map_err(StoreError::io("sync", &log))?;
+        match File::options().write(true).open(&log) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            opened => opened.and_then(|log| log.sync_all()).map_err(StoreError::io("sync", &log))?,
         }
         sync_folder(root)?;
         Ok(folder)

@@ -1,10 +1,12 @@
 //! What only the embedded store has: a folder of files.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
 use wakeline_model::testing::{at_ms, key, llm};
 use wakeline_model::{Message, Role};
+use wakeline_store::query::{Aggregate, Rows, Statistic};
 use wakeline_store::{EncodedBatch, Erase, Folder, SealPolicy, StoreError};
 
 use crate::support::{TestStore, Upset, batch, small_task};
@@ -156,4 +158,60 @@ async fn deleting_frees_whole_segments_while_no_new_one_can_be_written() {
     store.suffer(Upset::Crash).await;
     store.suffer(Upset::Tidy).await;
     assert!(!store.any_file_holds("old 3"));
+}
+
+/// The numbers of tasks and of steps, unless they are refused.
+async fn totals(store: &TestStore) -> Option<[usize; 2]> {
+    let mut totals = [0; 2];
+    for (total, over) in totals.iter_mut().zip([Rows::Tasks, Rows::Steps]) {
+        let query = Aggregate { over, measures: vec![Statistic::Rows.into()], ..Aggregate::default() };
+        match store.read().await.aggregate(query).await {
+            Err(StoreError::OutOfService(_)) => return None,
+            answer => *total = answer.unwrap().total[0].count() as usize,
+        }
+    }
+    Some(totals)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn while_segments_come_and_go_a_total_is_right_or_refused() {
+    let (mut store, mut random) = (TestStore::embedded().await, fastrand::Rng::with_seed(4));
+    let (mut tasks, mut steps, mut refusals) = (HashSet::new(), 0, 0);
+    let mut away: Vec<(PathBuf, Vec<u8>)> = Vec::new();
+    for _ in 0..500 {
+        match random.u8(..20) {
+            0..8 => {
+                let task = random.usize(..=steps / 2);
+                store.send(&task.to_string(), [llm(&steps.to_string())]).await;
+                tasks.insert(task);
+                steps += 1;
+            }
+            8..12 => store.suffer(Upset::Tidy).await,
+            12..14 => store.suffer(Upset::Crash).await,
+            14..16 => {
+                let mut segments = files(&store, "segments");
+                segments.retain(|path| path.extension().is_some_and(|extension| extension == "segment"));
+                segments.sort();
+                // Background work may have removed it just now.
+                if let Some((path, Ok(bytes))) = random.choice(segments).map(|path| (path.clone(), fs::read(path))) {
+                    let _ = fs::remove_file(&path);
+                    away.push((path, bytes));
+                }
+            }
+            _ if away.is_empty() => {}
+            _ => {
+                let (path, bytes) = away.swap_remove(random.usize(..away.len()));
+                fs::write(path, bytes).unwrap();
+            }
+        }
+        match totals(&store).await {
+            Some(found) => assert_eq!(found, [tasks.len(), steps]),
+            None => refusals += 1,
+        }
+    }
+    assert!((20..450).contains(&refusals), "{refusals}");
+
+    away.into_iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+    store.suffer(Upset::Tidy).await;
+    assert_eq!(totals(&store).await, Some([tasks.len(), steps]));
 }
