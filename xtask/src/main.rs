@@ -29,6 +29,8 @@ usage: cargo xtask COMMAND
 const CLICKHOUSE_VARIABLE: &str = "WAKELINE_TEST_CLICKHOUSE";
 const POSTGRES_VARIABLE: &str = "WAKELINE_TEST_POSTGRES";
 const NODES: usize = 3;
+/// These test modules are about the data folder, so they would only do again what `cargo test` does.
+const EMBEDDED_ONLY: [&str; 2] = ["embedded::", "faults::"];
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = env::args().skip(1).collect();
@@ -76,6 +78,7 @@ fn test_cluster(arguments: &[&str]) -> Result<()> {
     run(cargo()
         .args(["test", "--locked", "--workspace", "--no-fail-fast", "--test", "store", "--test", "binary"])
         .args(["--", "--include-ignored"])
+        .args(EMBEDDED_ONLY.iter().flat_map(|module| ["--skip", module]))
         .args(arguments)
         .envs(clickhouse.as_ref().map(|started| (CLICKHOUSE_VARIABLE, &started.url)))
         .envs(postgres.as_ref().map(|started| (POSTGRES_VARIABLE, &started.url))))

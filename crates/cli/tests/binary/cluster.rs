@@ -11,7 +11,7 @@ use itertools::Itertools;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use self::agreement::comes_to_agree;
+use self::agreement::{comes_to_agree, differences};
 use crate::harness::{Server, eventually};
 use crate::recordings::{Recording, everything};
 use crate::spans::{small_task, span, task_id};
@@ -105,9 +105,10 @@ fn the_live_feed_of_one_node_follows_a_task_that_others_take() {
 
     let spans = small_task(1, "Watch me");
     first.export(&spans[..2]);
-    assert_eq!(feeds.next().unwrap()["running"][0]["step_count"], 2);
+    let running = feeds.find(|feed| feed["running"] != json!([])).unwrap();
+    assert_eq!(running["running"][0]["step_count"], 2);
     second.export(&spans[2..]);
-    let ended = feeds.find(|feed| feed["running"] == json!([])).unwrap();
+    let ended = feeds.find(|feed| feed["latest"] != json!([])).unwrap();
     assert_eq!(ended["latest"][0]["outcome"], "completed");
 }
 
@@ -131,5 +132,5 @@ fn export_piped_into_import_moves_an_embedded_server_into_a_cluster() {
         assert!(export.wait().unwrap().success() && import.status.success(), "{import:?}");
         comes_to_agree(&other, &embedded);
     }
-    everything(&other).iter().zip_eq(&everything(&embedded)).for_each(|(moved, was)| assert_eq!(moved, was));
+    assert_eq!(differences("", &everything(&other).into(), &everything(&embedded).into()), [""; 0]);
 }

@@ -34,7 +34,8 @@ fn figures(server: &Server) -> Value {
     })
 }
 
-fn differences(path: &str, found: &Value, wanted: &Value) -> Vec<String> {
+/// A line for each value under `path` that differs.
+pub(super) fn differences(path: &str, found: &Value, wanted: &Value) -> Vec<String> {
     match (found, wanted) {
         (Value::Object(found), Value::Object(wanted)) if found.keys().eq(wanted.keys()) => wanted
             .iter()
