@@ -166,12 +166,13 @@ impl Access {
         })
     }
 
-    /// Returns once `credential` no longer stands for `caller`.
+    /// Returns once `credential` no longer stands for `caller`, or this node cannot tell.
     async fn withdrawn(&self, credential: &Credential, caller: &Caller) {
         let mut changes = self.documents.changes(Directory::KINDS);
-        while self.refresh().await.is_ok() && self.identify(credential).is_ok_and(|now| now == *caller) {
+        let catch_up = || async { self.documents.poll().await.and(self.refresh().await) };
+        while catch_up().await.is_ok() && self.identify(credential).is_ok_and(|now| now == *caller) {
             // A session can also just run out.
-            let _changed = tokio::time::timeout(Duration::from_secs(60), changes.changed()).await;
+            let _changed = tokio::time::timeout(Duration::from_secs(1), changes.changed()).await;
         }
     }
 

@@ -74,11 +74,13 @@ impl AppState {
         let _turn = timeout(limit, self.turns.lanes[lane as usize].acquire()).await.map_err(|_| {
             ApiError::new(Code::Unavailable, format!("other queries kept this one waiting for {limit:?}; try again"))
         })?;
-        timeout(limit, query).await.map_err(|_| {
-            ApiError::bad_request(format!(
-                "the query ran past the limit of {limit:?}; narrow it, as with a shorter period"
-            ))
-        })
+        let Ok(answer) = timeout(limit, query).await else {
+            // A database that hangs is no fault of the query's.
+            self.check_store().await?;
+            let advice = "narrow it, as with a shorter period";
+            return Err(ApiError::bad_request(format!("the query ran past the limit of {limit:?}; {advice}")));
+        };
+        Ok(answer)
     }
 }
 

@@ -55,6 +55,11 @@ impl Databases<'_> {
                     tracing::warn!("waiting for {service}, which is not answering ({cause})");
                 }
                 Err(StoreError::Unavailable { .. }) => {}
+                Err(StoreError::Database(cause)) => {
+                    let said =
+                        cause.as_database_error().map_or_else(|| cause.to_string(), |said| said.message().into());
+                    anyhow::bail!("cannot start on PostgreSQL: {said}");
+                }
                 joined => return joined.context("cannot start on these databases"),
             }
             tries += 1;
