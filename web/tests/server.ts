@@ -11,7 +11,7 @@ import { otlp, type Span } from "./spans";
 export class Server {
   url = "";
   private log = "";
-  private readonly data = mkdtempSync(join(tmpdir(), "wakeline-web-"));
+  readonly data = mkdtempSync(join(tmpdir(), "wakeline-web-"));
   private readonly child: ChildProcess;
 
   private constructor(flags: string[]) {

@@ -187,6 +187,13 @@ impl Server {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
+    /// Its requests carry the operator's key from now on, unless they have another.
+    pub(crate) fn with_operator_key(mut self) -> Self {
+        let key = [("x-api-key".parse().unwrap(), self.operator_key().parse().unwrap())];
+        self.http = Client::builder().no_proxy().default_headers(key.into_iter().collect()).build().unwrap();
+        self
+    }
+
     pub(crate) fn process_id(&self) -> u32 {
         self.process.id()
     }
