@@ -8,6 +8,7 @@ mod aggregate;
 mod batches;
 mod client;
 mod erase;
+mod erased;
 mod find;
 mod history;
 mod list;
@@ -21,14 +22,14 @@ mod settle;
 mod sweep;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use wakeline_model::Timestamp;
+use wakeline_model::{Score, Timestamp};
 
 use self::batches::Batches;
 use self::client::Client;
@@ -36,12 +37,13 @@ use self::history::ChunkRow;
 use self::reader::ClickHouseReader;
 use self::settle::Pending;
 use crate::backup::Backup;
-use crate::batch::wait_for_room;
+use crate::batch::{Chunk, wait_for_room};
 use crate::query::Selection;
 use crate::{EncodedBatch, Erase, Reader, Result, RuleBook, Store, StoreError, Usage};
 
 /// What a node may hold of records that it has not yet settled. Beyond it writers wait, and are then refused.
 const MAX_UNSETTLED_BYTES: usize = 32 << 20;
+const SCORE_BYTES: usize = 500;
 /// ClickHouse makes a part of every insert, so requests that come this close together share one.
 const WRITE_EVERY: Duration = Duration::from_millis(25);
 const SETTLE_EVERY: Duration = Duration::from_millis(200);
@@ -57,7 +59,9 @@ pub struct ClickHouseOptions {
 /// Dropping it without [`Store::close`] is as safe as a crash.
 pub struct ClickHouseStore {
     shared: Arc<Shared>,
-    writes: Batches<Held<EncodedBatch>>,
+    writes: Batches<Held<Vec<Chunk>>>,
+    /// Apart from the records, which must not wait while scores look for their targets.
+    scores: Batches<Held<Vec<Score>>>,
     settles: Batches<Held<Vec<Pending>>>,
     /// One permit for each byte of [`MAX_UNSETTLED_BYTES`].
     room: Arc<Semaphore>,
@@ -95,23 +99,18 @@ impl ClickHouseStore {
         sweep::settle_abandoned(&shared, Duration::ZERO).await?;
 
         let stop = CancellationToken::new();
-        let settles = Batches::start(SETTLE_EVERY, &stop, {
-            let shared = shared.clone();
-            move |batch: Vec<Held<Vec<Pending>>>| {
-                let shared = shared.clone();
-                async move {
-                    let pending: Vec<_> = batch.iter().flat_map(|(pending, _)| pending).copied().collect();
-                    settle::pending(&shared, &pending).await
-                }
-            }
+        let settles = Batches::start(SETTLE_EVERY, &stop, shared.clone(), |shared, held| async move {
+            let (pending, _room) = together(held);
+            settle::pending(&shared, &pending).await
         });
-        let writes = Batches::start(WRITE_EVERY, &stop, {
-            let (shared, settles) = (shared.clone(), settles.clone());
-            move |batch| write(shared.clone(), settles.clone(), batch)
+        let writes = Batches::start(WRITE_EVERY, &stop, (shared.client.clone(), settles.clone()), write);
+        let scores = Batches::start(WRITE_EVERY, &stop, shared.client.clone(), |client, held| async move {
+            let (scores, _room) = together(held);
+            scores::add(&client, scores).await
         });
         tokio::spawn(stop.clone().run_until_cancelled_owned(sweep::run(shared.clone())));
         let room = Arc::new(Semaphore::new(MAX_UNSETTLED_BYTES));
-        Ok(Self { shared, writes, settles, room, _stop: stop.drop_guard() })
+        Ok(Self { shared, writes, scores, settles, room, _stop: stop.drop_guard() })
     }
 
     /// Returns once all that this node has acknowledged is settled.
@@ -124,32 +123,43 @@ impl ClickHouseStore {
 }
 
 /// Chunks are noted as pending before they are stored, so that none can be stored and then forgotten.
-async fn write(shared: Arc<Shared>, settles: Batches<Held<Vec<Pending>>>, held: Vec<Held<EncodedBatch>>) -> Result<()> {
-    let (mut chunks, mut scores, mut room) = (Vec::new(), Vec::new(), Vec::new());
-    for (batch, permits) in held {
-        chunks.extend(batch.chunks.into_iter().map(ChunkRow::received));
-        scores.extend(batch.scores);
-        room.extend(permits);
-    }
+async fn write((client, settles): (Client, Batches<Held<Vec<Pending>>>), held: Vec<Held<Vec<Chunk>>>) -> Result<()> {
+    let (chunks, room) = together(held);
+    let chunks: Vec<_> = chunks.into_iter().map(|chunk| ChunkRow::new(&chunk.key, chunk.bytes)).collect();
     let pending: Vec<_> = chunks.iter().map(Pending::of).collect();
-    Pending::insert(&shared.client, &pending).await?;
-    ChunkRow::insert(&shared.client, &chunks).await?;
+    Pending::insert(&client, &pending).await?;
+    ChunkRow::insert(&client, &chunks).await?;
     drop(settles.submit((pending, room)));
-    scores::add(&shared.client, scores).await
+    Ok(())
+}
+
+fn together<T>(held: Vec<Held<Vec<T>>>) -> Held<Vec<T>> {
+    let (items, room): (Vec<_>, Vec<_>) = held.into_iter().unzip();
+    (items.into_iter().flatten().collect(), room.into_iter().flatten().collect())
+}
+
+/// The time in nanoseconds, but never the same twice on one node.
+fn next_arrival() -> i64 {
+    static LAST: AtomicI64 = AtomicI64::new(0);
+    LAST.fetch_max(Timestamp::now().nanos(), Ordering::Relaxed);
+    LAST.fetch_add(1, Ordering::Relaxed)
 }
 
 #[async_trait]
 impl Store for ClickHouseStore {
     async fn append(&self, batch: EncodedBatch) -> Result<()> {
         batch.check_size()?;
-        if batch.chunks.is_empty() && batch.scores.is_empty() {
-            return Ok(());
+        let EncodedBatch { chunks, scores, .. } = batch;
+        let room = async |bytes: usize| wait_for_room(&self.room, bytes.min(MAX_UNSETTLED_BYTES)).await;
+        if !chunks.is_empty() {
+            let room = room(chunks.iter().map(|chunk| chunk.bytes.len()).sum()).await?;
+            self.writes.submit((chunks, vec![room])).await?;
         }
-        const SCORE_BYTES: usize = 500;
-        let bytes =
-            batch.chunks.iter().map(|chunk| chunk.bytes.len()).sum::<usize>() + batch.scores.len() * SCORE_BYTES;
-        let room = wait_for_room(&self.room, bytes.min(MAX_UNSETTLED_BYTES)).await?;
-        self.writes.submit((batch, vec![room])).await
+        if !scores.is_empty() {
+            let room = room(scores.len() * SCORE_BYTES).await?;
+            self.scores.submit((scores, vec![room])).await?;
+        }
+        Ok(())
     }
 
     async fn read(&self, now: Timestamp) -> Result<Arc<dyn Reader>> {

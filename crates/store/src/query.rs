@@ -9,11 +9,12 @@ mod scan;
 use wakeline_model::{Project, Timestamp};
 
 pub use self::aggregate::{Aggregate, Aggregated, Group, Measure, Measured, Percentiles, Statistic, Top};
+pub(crate) use self::field::id_hash;
 pub use self::field::{Field, FieldType};
 pub use self::list::{Cursor, MAX_PAGE_TASKS, Sort, SortValue, TaskPage, TaskQuery};
 pub use self::predicate::{Comparison, Predicate};
 pub use self::scan::{Hint, ScanColumns, TableScan, Test};
-pub(crate) use self::{field::id_hash, predicate::like_pattern};
+
 use crate::table::{TaskColumn, micros};
 
 /// The projects that a request may read.

@@ -37,6 +37,8 @@ struct Feed {
     running_count: u64,
     /// The 20 newest of the others.
     latest: Vec<Task>,
+    /// A stored file is damaged, and the tasks in it are left out.
+    is_partial: bool,
 }
 
 /// Follow the running and the latest tasks
@@ -71,13 +73,17 @@ async fn live_feed(
 }
 
 async fn feed(state: &AppState, selection: &Selection) -> ApiResult<Feed> {
-    let (reader, settings) = (state.read().await?, state.settings.all());
+    let (reader, settings) =
+        (state.store.read_around_damage(wakeline_model::Timestamp::now()).await?, state.settings.all());
     let is_running = outcome_in(&[Outcome::Running]);
     let sort = Sort { by: TaskColumn::LastReceivedAt.into(), descending: true };
     let mut running =
         reader.tasks(TaskQuery { sort, ..TaskQuery::newest(selection.and(is_running.clone()), FEED_TASKS) }).await?;
     running.tasks.sort_by_key(|task| std::cmp::Reverse(task.started_at));
-    let latest = reader.tasks(TaskQuery::newest(selection.and(!is_running), FEED_TASKS)).await?;
+    let latest = reader
+        .tasks(TaskQuery { needs_total: false, ..TaskQuery::newest(selection.and(!is_running), FEED_TASKS) })
+        .await?;
     let shown = |tasks: Vec<Task>| tasks.into_iter().map(|task| with_limits(task, &settings)).collect();
-    Ok(Feed { running_count: running.total, running: shown(running.tasks), latest: shown(latest.tasks) })
+    let is_partial = !state.store.damage(&selection.scope).is_empty();
+    Ok(Feed { running_count: running.total, running: shown(running.tasks), latest: shown(latest.tasks), is_partial })
 }

@@ -76,6 +76,7 @@ async fn list_tasks(
         limit: params::limit(page.limit.map(|limit| limit.min(MAX_PAGE_TASKS)), 50, MAX_PAGE_TASKS)?,
         after: page.cursor.filter(|cursor| !cursor.is_empty()).map(|cursor| cursor.parse()).transpose()?,
         may_overcount: true,
+        needs_total: true,
     };
     let reader = state.read().await?;
     let found = reader.tasks(query).await?;

@@ -30,7 +30,7 @@ pub(super) async fn run(reader: &ClickHouseReader, query: &Aggregate) -> Result<
 /// Weighted percentiles are far dearer than plain ones, so they are asked for only once a weight has turned up.
 async fn groups(reader: &ClickHouseReader, query: &Aggregate, is_grouped: bool) -> Result<Vec<Group>> {
     let ask = async |is_weighted| {
-        let statement = statement(reader.render(query.over).await?, query, is_grouped, is_weighted);
+        let statement = reader.render(query.over, |render| statement(render, query, is_grouped, is_weighted)).await?;
         let types = LEADING_COLUMNS.into_iter().chain(query.measures.iter().map(|measure| type_of(&measure.statistic)));
         reader.client.arrays(&statement, types.collect_vec()).await
     };
@@ -52,7 +52,7 @@ async fn groups(reader: &ClickHouseReader, query: &Aggregate, is_grouped: bool) 
     Ok((0..arrays[0].len()).map(group).collect::<Option<_>>().ok_or(Damaged)?)
 }
 
-fn statement(mut render: Render, query: &Aggregate, is_grouped: bool, is_weighted: bool) -> String {
+fn statement(render: &mut Render, query: &Aggregate, is_grouped: bool, is_weighted: bool) -> String {
     let mut label = |field: &Option<Field>| match field.as_ref().filter(|_| is_grouped) {
         Some(field) if field.field_type() == FieldType::Texts => {
             format!("arrayJoin(emptyArrayToSingle(CAST({}, 'Array(Nullable(String))')))", render.value(field))
@@ -69,7 +69,7 @@ fn statement(mut render: Render, query: &Aggregate, is_grouped: bool, is_weighte
     };
     let measures = query.measures.iter().enumerate();
     let measures =
-        measures.map(|(at, each)| format!(", {} AS measure_{at}", measure(&mut render, each, is_weighted))).join("");
+        measures.map(|(at, each)| format!(", {} AS measure_{at}", measure(render, each, is_weighted))).join("");
     let first = query
         .buckets
         .first()

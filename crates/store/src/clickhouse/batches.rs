@@ -22,18 +22,20 @@ impl<T> Clone for Batches<T> {
 
 impl<T: Send + 'static> Batches<T> {
     /// Gives `work` all that has queued up, one batch at a time and no more than one every `period`.
-    pub(super) fn start<F: Future<Output = Result<()>> + Send + 'static>(
+    pub(super) fn start<C: Clone + Send + 'static, F: Future<Output = Result<()>> + Send + 'static>(
         period: Duration,
         stop: &CancellationToken,
-        work: impl Fn(Vec<T>) -> F + Send + 'static,
+        context: C,
+        work: impl Fn(C, Vec<T>) -> F + Send + 'static,
     ) -> Self {
+        #[expect(clippy::disallowed_methods, reason = "an item takes its room from the store before it is queued")]
         let (sender, mut queue) = mpsc::unbounded_channel::<(T, oneshot::Sender<Outcome>)>();
         tokio::spawn(stop.clone().run_until_cancelled_owned(async move {
             let mut batch = Vec::new();
             while queue.recv_many(&mut batch, usize::MAX).await > 0 {
                 let next = Instant::now() + period;
                 let (items, waiters): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-                let outcome = work(items).await.map_err(|error| match error {
+                let outcome = work(context.clone(), items).await.map_err(|error| match error {
                     StoreError::Unavailable { cause, .. } => cause,
                     other => {
                         tracing::error!(error = &other as &dyn std::error::Error, "cannot write to ClickHouse");

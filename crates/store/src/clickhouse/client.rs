@@ -30,6 +30,10 @@ const SETTINGS: &[(&str, &str)] = &[
     // A row may rightly be inserted again, as when a price is changed back.
     ("insert_deduplicate", "0"),
     ("join_use_nulls", "0"),
+    // Queries name users and tasks, which must not outlive their deletion in a log.
+    ("log_queries", "0"),
+    ("max_ast_elements", "1000000"),
+    ("max_expanded_ast_elements", "10000000"),
     ("max_query_size", "67108864"),
     ("output_format_arrow_compression_method", "none"),
     ("output_format_arrow_low_cardinality_as_dictionary", "0"),
@@ -155,10 +159,15 @@ impl Client {
         Ok(concat_batches(&schema, &batches)?.columns().to_vec())
     }
 
-    /// The first row of an answer that is all whole numbers, or zeros if it has none.
-    pub(super) async fn numbers<const N: usize>(&self, query: &str) -> Result<[i64; N]> {
+    /// The columns of an answer that is all whole numbers.
+    pub(super) async fn number_columns<const N: usize>(&self, query: &str) -> Result<[Vec<i64>; N]> {
         let arrays = self.arrays(query, [const { DataType::Int64 }; N]).await?;
-        Ok(std::array::from_fn(|at| arrays[at].as_primitive::<Int64Type>().values().first().copied().unwrap_or(0)))
+        Ok(std::array::from_fn(|at| arrays[at].as_primitive::<Int64Type>().values().to_vec()))
+    }
+
+    /// The first row of such an answer, or zeros if it has none.
+    pub(super) async fn numbers<const N: usize>(&self, query: &str) -> Result<[i64; N]> {
+        Ok(self.number_columns(query).await?.map(|column| column.first().copied().unwrap_or(0)))
     }
 
     pub(super) async fn has_rows(&self, from: &str) -> Result<bool> {

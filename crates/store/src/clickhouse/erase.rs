@@ -1,19 +1,18 @@
 //! Deletes tasks, or their content. Rows are first found and then deleted by their hashes, so that every
 //! replica deletes the same ones, and no id stays behind in ClickHouse's list of mutations.
 
-use std::time::Duration;
-
-use arrow::array::AsArray;
-use arrow::datatypes::{DataType, Int64Type};
 use foldhash::HashSet;
+use futures::future::BoxFuture;
 use itertools::Itertools;
 use rayon::prelude::*;
 use wakeline_model::{Project, RecordSet, TaskKey, Timestamp};
 
 use super::Shared;
 use super::client::Client;
+use super::erased::{Erased, is_deleted, near};
 use super::find::KeyColumn;
 use super::history::{ChunkRow, Histories, History, id_hash};
+use super::literal::texts;
 use super::reader::ClickHouseReader;
 use super::render::scope_condition;
 use super::settle::{self, Pending, TASKS_AT_ONCE, skip_damaged};
@@ -22,7 +21,7 @@ use crate::table::{TaskColumn, micros};
 use crate::{Erase, Result};
 
 /// Bounds a node's memory, and how many mutations a table has at once.
-const TASKS_A_ROUND: usize = 250_000;
+const TASKS_A_ROUND: usize = 100_000;
 /// Keeps a mutation within the default limits of ClickHouse's parser and of Keeper.
 const HASHES_A_MUTATION: usize = 10_000;
 
@@ -38,60 +37,101 @@ pub(super) async fn run(shared: &Shared, selection: Selection, what: Erase, now:
     if what == Erase::Tasks && selection.filter == Predicate::TRUE {
         delete_waiting_scores(client, &selection).await?;
     }
-    let from = ClickHouseReader::new(client.clone(), now).render(Rows::Tasks).await?.from(&selection, &Predicate::TRUE);
+    let reader = ClickHouseReader::new(client.clone(), now);
+    let from = reader.render(Rows::Tasks, |render| render.from(&selection, &Predicate::TRUE)).await?;
     let (mut erased, mut after) = (0, i64::MIN);
     loop {
         let round = format!("{from} AND id_hash > {after} ORDER BY id_hash LIMIT {TASKS_A_ROUND} WITH TIES");
         let keys = client.rows::<KeyColumn>(&round).await?;
         let Some(last) = keys.last() else { return Ok(erased) };
         (erased, after) = (erased + keys.len() as u64, id_hash(&last.task_id));
+        let doomed = Doomed::new(shared, keys).await?;
         match what {
-            Erase::Tasks => delete_tasks(client, &keys, &hashes(client, TASK, &round).await?).await?,
-            Erase::Content => drop_content(shared, &keys).await?,
+            Erase::Tasks => doomed.delete().await?,
+            Erase::Content => doomed.drop_content().await?,
         }
     }
 }
 
-/// `tasks` goes last, so that whatever a failure leaves can be found and deleted again.
-async fn delete_tasks(client: &Client, keys: &[TaskKey], doomed: &[i64]) -> Result<()> {
-    const TRIES: u64 = 3;
-    let (is_doomed, scores) = (is_among(TASK, doomed), client.table("scores"));
-    // Every copy of a score goes, or an earlier one that named another task would come back.
-    let latest = format!("SELECT project, score_id FROM {scores} FINAL WHERE {is_doomed}");
-    let copies = format!("{is_doomed} OR (project, score_id) GLOBAL IN ({latest})");
-    if delete_where(client, "scores", "project, score_id, arrival", &copies).await? {
-        delete_where(client, "waiting_scores", WAITING_SCORE, &no_longer_waiting(client)).await?;
-    }
-
-    // A node that read a task before its records went may yet write its row.
-    let near = near(keys);
-    let unsettled = format!("FROM {} FINAL WHERE {near} AND NOT is_settled", client.table("pending"));
-    let written = format!("FROM {} WHERE {near} AND {is_doomed}", client.table("tasks"));
-    for pause in 0..TRIES {
-        tokio::time::sleep(Duration::from_secs(pause)).await;
-        delete(client, "records", TASK, doomed).await?;
-        delete(client, "tasks", TASK, doomed).await?;
-        if !client.has_rows(&unsettled).await? && !client.has_rows(&written).await? {
-            break;
+/// For a node that wrote of these tasks while they were being erased.
+pub(super) fn again(shared: &Shared, keys: Vec<TaskKey>, what: Erase) -> BoxFuture<'_, Result<()>> {
+    Box::pin(async move {
+        let doomed = Doomed::new(shared, keys).await?;
+        match what {
+            Erase::Tasks => doomed.purge().await,
+            Erase::Content => doomed.drop_content().await,
         }
-    }
-    Ok(())
+    })
 }
 
-async fn drop_content(shared: &Shared, keys: &[TaskKey]) -> Result<()> {
-    for keys in keys.chunks(TASKS_AT_ONCE) {
-        strip(shared, keys).await?;
+struct Doomed<'a> {
+    shared: &'a Shared,
+    keys: Vec<TaskKey>,
+    id_hashes: Vec<i64>,
+    /// Of [`TASK`], which unlike the id's tells projects apart.
+    key_hashes: Vec<i64>,
+}
+
+impl<'a> Doomed<'a> {
+    async fn new(shared: &'a Shared, keys: Vec<TaskKey>) -> Result<Self> {
+        let [projects, ids] =
+            [texts(keys.iter().map(|key| &*key.project)), texts(keys.iter().map(|key| &*key.task_id))];
+        let rows = format!("FROM system.one ARRAY JOIN [{projects}] AS project, [{ids}] AS task_id");
+        let key_hashes = hashes(&shared.client, TASK, &rows).await?;
+        Ok(Self { shared, id_hashes: keys.iter().map(|key| id_hash(&key.task_id)).collect(), key_hashes, keys })
     }
-    // Merges would drop the rows that have been replaced, but promise no time.
-    let (client, near) = (&shared.client, near(keys));
-    for (table, row) in
-        [("records", "project, task_id, chunk, is_merged"), ("tasks", "project, task_id, day, chunks_seen")]
-    {
-        let rows = |latest| format!("SELECT {row} FROM {} {latest} WHERE {near}", client.table(table));
-        let replaced = hashes(client, row, &format!("FROM ({} EXCEPT {})", rows(""), rows("FINAL"))).await?;
-        delete(client, table, row, &replaced).await?;
+
+    /// Holds of these tasks' rows in `records` and `tasks`.
+    fn condition(&self) -> String {
+        format!("{} AND {}", near(&self.id_hashes), is_among(TASK, &self.key_hashes))
     }
-    Ok(())
+
+    async fn delete(&self) -> Result<()> {
+        let client = &self.shared.client;
+        let (is_doomed, scores) = (is_among(TASK, &self.key_hashes), client.table("scores"));
+        // Every copy of a score goes, or an earlier one that named another task would come back.
+        let latest = format!("SELECT project, score_id FROM {scores} FINAL WHERE {is_doomed}");
+        let copies = format!("{is_doomed} OR (project, score_id) GLOBAL IN ({latest})");
+        if delete_where(client, "scores", "project, score_id, arrival", &copies).await? {
+            delete_where(client, "waiting_scores", WAITING_SCORE, &no_longer_waiting(client)).await?;
+        }
+        // Twice, since a node may merge the chunks between their being read and their being noted.
+        for _ in 0..2 {
+            Erased::note(client, &self.condition(), Erase::Tasks).await?;
+        }
+        self.purge().await
+    }
+
+    /// `tasks` goes last, so that whatever a failure leaves can be found and deleted again. A record
+    /// that has come meanwhile is a new one, and gets its row back.
+    async fn purge(&self) -> Result<()> {
+        let client = &self.shared.client;
+        let is_deleted = format!("{} AND {}", near(&self.id_hashes), is_deleted(client, &self.id_hashes));
+        delete_where(client, "records", "id_hash, chunk", &is_deleted).await?;
+        delete(client, "tasks", TASK, &self.key_hashes).await?;
+        settle::tasks(self.shared, &self.id_hashes).await.map(drop)
+    }
+
+    async fn drop_content(&self) -> Result<()> {
+        let client = &self.shared.client;
+        Erased::note(client, &format!("{} AND NOT is_merged", self.condition()), Erase::Content).await?;
+        for keys in self.keys.chunks(TASKS_AT_ONCE) {
+            strip(self.shared, keys).await?;
+        }
+        // Merges would drop the rows that have been replaced, but promise no time.
+        for (table, key, version) in [("records", "chunk", "is_merged"), ("tasks", "day", "chunks_seen")] {
+            let (row, latest) =
+                (format!("{TASK}, {key}, {version}"), format!("max({version}) OVER (PARTITION BY {TASK}, {key})"));
+            let rows = format!(
+                "SELECT {row}, {latest} AS latest FROM {} WHERE {}",
+                client.table(table),
+                near(&self.id_hashes)
+            );
+            let replaced = hashes(client, &row, &format!("FROM ({rows}) WHERE {version} < latest")).await?;
+            delete(client, table, &row, &replaced).await?;
+        }
+        Ok(())
+    }
 }
 
 /// Replaces these tasks' records with ones that have no content, and settles them.
@@ -137,11 +177,6 @@ fn no_longer_waiting(client: &Client) -> String {
     format!("({WAITING_SCORE}) GLOBAL NOT IN ({waiting})")
 }
 
-/// Holds of these tasks' rows, and lets the index skip nearly all others.
-fn near(keys: &[TaskKey]) -> String {
-    format!("id_hash IN ({})", keys.iter().map(|key| id_hash(&key.task_id)).join(","))
-}
-
 fn hash_of(columns: &str) -> String {
     format!("toInt64(sipHash64({columns}))")
 }
@@ -151,8 +186,8 @@ fn is_among(columns: &str, hashes: &[i64]) -> String {
 }
 
 async fn hashes(client: &Client, columns: &str, from: &str) -> Result<Vec<i64>> {
-    let arrays = client.arrays(&format!("SELECT {} {from}", hash_of(columns)), [DataType::Int64]).await?;
-    Ok(arrays[0].as_primitive::<Int64Type>().values().to_vec())
+    let [hashes] = client.number_columns(&format!("SELECT {} {from}", hash_of(columns))).await?;
+    Ok(hashes)
 }
 
 /// `columns` tell one row from another. Returns whether there were any.

@@ -4,13 +4,14 @@ use arrow::array::RecordBatch;
 use bytes::Bytes;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use itertools::Itertools;
 use wakeline_model::{Project, Received, RecordSet, TaskId, TaskKey, codec};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::client::{Client, columns, names};
+use super::erased::{is_deleted, near};
+use super::next_arrival;
 use crate::Result;
-use crate::batch::{Chunk, encode};
+use crate::batch::encode;
 use crate::table::{self, Column};
 
 /// How much is read before it is worked on.
@@ -21,6 +22,7 @@ pub(super) fn id_hash(task_id: &str) -> i64 {
     crate::query::id_hash(task_id).cast_signed()
 }
 
+#[derive(Clone)]
 pub(super) struct ChunkRow {
     pub(super) id_hash: i64,
     project: Project,
@@ -43,13 +45,15 @@ table::columns! {
 }
 
 impl ChunkRow {
-    fn new(key: &TaskKey, chunk: i64, bytes: Bytes) -> Self {
+    /// Its id is never that of an earlier chunk, which may have been merged or deleted.
+    pub(super) fn new(key: &TaskKey, bytes: Bytes) -> Self {
         let TaskKey { project, task_id } = key.clone();
-        Self { id_hash: id_hash(&task_id), project, task_id, chunk, is_merged: bytes.is_empty(), bytes }
+        let chunk = xxh3_64_with_seed(&bytes, next_arrival().cast_unsigned()).cast_signed();
+        Self { id_hash: id_hash(&task_id), project, task_id, chunk, is_merged: false, bytes }
     }
 
-    pub(super) fn received(Chunk { key, bytes, .. }: Chunk) -> Self {
-        Self::new(&key, xxh3_64(&bytes).cast_signed(), bytes)
+    fn merged(&self) -> Self {
+        Self { is_merged: true, bytes: Bytes::new(), ..self.clone() }
     }
 
     pub(super) async fn insert(client: &Client, rows: &[Self]) -> Result<()> {
@@ -83,13 +87,9 @@ impl History {
         (sizes().sum::<usize>() - largest) * if has_ended { 10 } else { 1 } >= largest
     }
 
-    /// The rows that put one chunk of `records` in the place of all the others.
+    /// The rows that put one chunk of `records` in the place of all the others. That chunk is the last.
     pub(super) fn replace_with(&self, records: &RecordSet) -> Vec<ChunkRow> {
-        let bytes = encode(records);
-        // Its id rests on theirs, so two nodes that merge at once can never each replace the other's chunk.
-        let sources = self.live().fold(1, |sum: i64, row| sum.wrapping_add(row.chunk));
-        let merged = ChunkRow::new(&self.key, xxh3_64_with_seed(&bytes, sources.cast_unsigned()).cast_signed(), bytes);
-        self.live().map(|row| ChunkRow::new(&self.key, row.chunk, Bytes::new())).chain([merged]).collect()
+        self.live().map(ChunkRow::merged).chain([ChunkRow::new(&self.key, encode(records))]).collect()
     }
 }
 
@@ -103,10 +103,11 @@ pub(super) struct Histories {
 impl Histories {
     pub(super) async fn of(client: &Client, id_hashes: &[i64]) -> Result<Self> {
         let query = format!(
-            "SELECT {} FROM {} FINAL PREWHERE id_hash IN ({}) ORDER BY id_hash, project, task_id",
+            "SELECT {} FROM {} FINAL PREWHERE {} WHERE NOT ({}) ORDER BY id_hash, project, task_id",
             names::<ChunkColumn>(),
             client.table("records"),
-            id_hashes.iter().join(",")
+            near(id_hashes),
+            is_deleted(client, id_hashes),
         );
         let batches = client.stream(&query, table::schema(ChunkColumn::ALL)).await?;
         Ok(Self { batches: batches.fuse().boxed(), read: Vec::new() })

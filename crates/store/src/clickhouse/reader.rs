@@ -32,13 +32,20 @@ impl ClickHouseReader {
         Self { client, now, score_names: OnceCell::new() }
     }
 
-    pub(super) async fn render(&self, over: Rows) -> Result<Render<'_>> {
+    /// The names of the scores are read only for a query that speaks of any.
+    pub(super) async fn render(&self, over: Rows, write: impl Fn(&mut Render) -> String) -> Result<String> {
+        let mut render = Render::new(&self.client, self.now, over, None);
+        let query = write(&mut render);
+        if !render.speaks_of_scores() {
+            return Ok(query);
+        }
         let read_names = async || {
             let query = format!("SELECT DISTINCT name FROM {}", self.client.table("scores"));
             let names = self.client.arrays(&query, [DataType::Utf8]).await?;
             Result::<_>::Ok(names[0].as_string::<i32>().iter().flatten().map(Text::from).collect())
         };
-        Ok(Render::new(&self.client, self.now, over, self.score_names.get_or_try_init(read_names).await?))
+        let names = self.score_names.get_or_try_init(read_names).await?;
+        Ok(write(&mut Render::new(&self.client, self.now, over, Some(names))))
     }
 }
 
@@ -88,12 +95,18 @@ impl Reader for ClickHouseReader {
 
     async fn scan(&self, scan: TableScan) -> Result<BoxStream<'static, Result<RecordBatch>>> {
         let TableScan { scope, columns, hints, limit } = scan;
-        let (values, from) = match &columns {
+        // The last column is dropped. It stands in when there are no others, as for `count(*)`.
+        let select = |values: Vec<String>, from: String| {
+            format!("SELECT {} {from}", values.iter().map(String::as_str).chain(["1"]).join(", "))
+        };
+        let query = match &columns {
             ScanColumns::Of(over, fields) => {
-                let mut render = self.render(*over).await?;
-                let values = fields.iter().map(|field| render.value(field)).collect_vec();
                 let (filter, only) = Hint::predicates(&hints, *over);
-                (values, render.from(&Selection { scope, filter, ..Selection::default() }, &only))
+                let selection = Selection { scope, filter, ..Selection::default() };
+                let write = |render: &mut Render| {
+                    select(fields.iter().map(|field| render.value(field)).collect(), render.from(&selection, &only))
+                };
+                self.render(*over, write).await?
             }
             ScanColumns::Scores(columns) => {
                 let hinted =
@@ -105,12 +118,10 @@ impl Reader for ClickHouseReader {
                     });
                 let (table, in_scope) = (self.client.table("scores"), scope_condition(&scope, "project"));
                 let from = format!("FROM {table} FINAL WHERE {in_scope}{}", hinted.format(""));
-                (columns.iter().map(|column| column.name().to_owned()).collect(), from)
+                select(columns.iter().map(|column| column.name().to_owned()).collect(), from)
             }
         };
         let limit = limit.map_or(String::new(), |rows| format!("LIMIT {rows}"));
-        // The last column is dropped. It stands in when there are no others, as for `count(*)`.
-        let values = values.iter().map(String::as_str).chain(["1"]).join(", ");
-        self.client.stream(&format!("SELECT {values} {from} {limit}"), columns.schema()).await
+        self.client.stream(&format!("{query} {limit}"), columns.schema()).await
     }
 }

@@ -13,7 +13,7 @@ use super::history::id_hash;
 use super::literal::{text, texts};
 use super::rows::day;
 use crate::conditions::FeedbackScales;
-use crate::query::{Comparison, Field, FieldType, Predicate, Rows, Scope, Selection, like_pattern};
+use crate::query::{Comparison, Field, FieldType, Predicate, Rows, Scope, Selection};
 use crate::table::{Column, TaskColumn, micros};
 
 /// What is known without reading anything is folded here, so that ClickHouse reads no column for it.
@@ -29,8 +29,8 @@ pub(super) struct Render<'a> {
     client: &'a Client,
     now: Timestamp,
     over: Rows,
-    /// Those of all the scores that there are.
-    score_names: &'a HashSet<Text>,
+    /// Those of all the scores that there are, if they have been read.
+    score_names: Option<&'a HashSet<Text>>,
     /// The lists whose items have been spoken of, such as `steps.kind`.
     lists: BTreeSet<String>,
     /// The aggregates over each task's scores that have been spoken of, and the scores that they need.
@@ -38,12 +38,20 @@ pub(super) struct Render<'a> {
 }
 
 impl<'a> Render<'a> {
-    pub(super) fn new(client: &'a Client, now: Timestamp, over: Rows, score_names: &'a HashSet<Text>) -> Self {
+    pub(super) fn new(client: &'a Client, now: Timestamp, over: Rows, score_names: Option<&'a HashSet<Text>>) -> Self {
         Self { client, now, over, score_names, lists: BTreeSet::new(), of_scores: Vec::new() }
     }
 
+    pub(super) fn speaks_of_scores(&self) -> bool {
+        !self.of_scores.is_empty()
+    }
+
+    fn may_have_score(&self, name: &Text) -> bool {
+        self.score_names.is_none_or(|names| names.contains(name))
+    }
+
     /// `FROM` and `WHERE`, for the rows of the selected tasks that meet `only`. It ends in a condition.
-    pub(super) fn from(mut self, selection: &Selection, only: &Predicate) -> String {
+    pub(super) fn from(&mut self, selection: &Selection, only: &Predicate) -> String {
         let condition = self.condition(&Predicate::all([selection.predicate(), only.clone()]));
         let mut from = format!("FROM {} AS tasks FINAL", self.client.table("tasks"));
         if !self.of_scores.is_empty() {
@@ -71,6 +79,8 @@ impl<'a> Render<'a> {
         let test = |value: String, test: &dyn Fn(&str) -> String, field: &Field| match field.field_type() {
             _ if value == NULL => FALSE.into(),
             FieldType::Texts => format!("arrayExists(each -> {}, {value})", test("each")),
+            // Left bare, a test can use an index.
+            FieldType::Time if field.column().is_some_and(|column| !column.is_nullable()) => test(&value),
             _ => format!("ifNull({}, 0)", test(&value)),
         };
         match predicate {
@@ -105,11 +115,17 @@ impl<'a> Render<'a> {
                     Field::Task(TaskColumn::TaskId) => {
                         format!("(id_hash IN ({}) AND {exact})", wanted.iter().map(|id| id_hash(id)).join(","))
                     }
+                    Field::Task(TaskColumn::Outcome) if *wanted == [Text::from(<&str>::from(Outcome::Running))] => {
+                        self.is_running()
+                    }
                     _ => exact,
                 }
             }
             Predicate::Like(field, pattern) => {
-                test(self.value(field), &|value| format!("{value} ILIKE {}", text(&like_pattern(pattern))), field)
+                // ILIKE folds the case of fewer letters.
+                let pieces =
+                    pattern.split('*').map(|piece| format!("regexpQuoteMeta({})", text(piece))).join(", '.*', ");
+                test(self.value(field), &|value| format!("match({value}, concat('(?is)^', {pieces}, '$'))"), field)
             }
             Predicate::Contains(search) => containing(search),
         }
@@ -130,7 +146,7 @@ impl<'a> Render<'a> {
         match field.field_type() {
             _ if value == NULL => value,
             FieldType::Time => format!("toFloat64(toUnixTimestamp64Micro({value}))"),
-            FieldType::Text => format!("toFloat64OrNull({value})"),
+            FieldType::Text => format!("toFloat64OrNull(trimBoth({value}))"),
             _ => format!("toFloat64({value})"),
         }
     }
@@ -175,10 +191,13 @@ impl<'a> Render<'a> {
         item
     }
 
+    fn is_running(&self) -> String {
+        format!("(ifNull(toUnixTimestamp64Micro(running_until), 0) > {})", micros(self.now))
+    }
+
     /// What [`wakeline_model::Task::at`] does to a row, done to a column.
     fn as_of_now(&self, column: TaskColumn) -> String {
-        let (name, running) =
-            (column.name(), format!("ifNull(toUnixTimestamp64Micro(running_until) > {}, 0)", micros(self.now)));
+        let (name, running) = (column.name(), self.is_running());
         match column {
             TaskColumn::Outcome => format!("if({running}, {}, {name})", text(Outcome::Running.into())),
             TaskColumn::FindingKinds => {
@@ -203,7 +222,7 @@ impl<'a> Render<'a> {
     /// `aggregate` is given the condition that a score has this name.
     fn score(&mut self, name: &Text, aggregate: impl Fn(&str) -> String) -> String {
         let named = format!("name = {}", text(name));
-        if self.score_names.contains(name) { self.of_scores(aggregate(&named), named) } else { NULL.into() }
+        if self.may_have_score(name) { self.of_scores(aggregate(&named), named) } else { NULL.into() }
     }
 
     fn step_score(&mut self, name: &Text) -> String {
@@ -217,7 +236,7 @@ impl<'a> Render<'a> {
     }
 
     fn feedback(&mut self, scales: &FeedbackScales) -> String {
-        let used = scales.iter().filter(|(_, scale)| self.score_names.contains(&scale.name)).collect_vec();
+        let used = scales.iter().filter(|(_, scale)| self.may_have_score(&scale.name)).collect_vec();
         if used.is_empty() {
             return NULL.into();
         }

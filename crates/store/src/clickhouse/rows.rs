@@ -77,7 +77,7 @@ impl TaskRow {
         (rows, records)
     }
 
-    pub(super) fn columns(rows: &[Self]) -> Columns {
+    pub(super) fn columns(rows: &[&Self]) -> Columns {
         let usage = rows.iter().map(|row| ModelUsage::of(&row.summary.steps)).collect_vec();
         let mut all = columns::<BookkeepingColumn>(rows.iter().map(|row| &row.own));
         all.extend(columns::<TaskColumn>(rows.iter().map(|row| &row.summary.task)));

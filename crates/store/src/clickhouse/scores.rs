@@ -1,28 +1,19 @@
 //! Scores. One whose target has not arrived waits in a table of its own, until settling that target wakes it.
 
-use std::sync::atomic::{AtomicI64, Ordering};
-
 use arrow::array::AsArray;
 use arrow::datatypes::DataType;
 use itertools::{Either, Itertools};
-use wakeline_model::{Score, Summary, Timestamp};
+use wakeline_model::{Score, Summary};
 
 use super::client::{Client, Columns, columns, names, types};
-use super::find;
 use super::history::id_hash;
+use super::{find, next_arrival};
 use crate::Result;
 use crate::placement::{Targets, Wanted};
 use crate::table::{self, Cell, ScoreColumn, StepColumn};
 
 /// A score, and when it was received. Of two with one id, the later stays.
 type Arrived = (i64, Score);
-
-/// The time in nanoseconds, but never the same twice on one node.
-fn next_arrival() -> i64 {
-    static LAST: AtomicI64 = AtomicI64::new(0);
-    LAST.fetch_max(Timestamp::now().nanos(), Ordering::Relaxed);
-    LAST.fetch_add(1, Ordering::Relaxed)
-}
 
 pub(super) async fn add(client: &Client, scores: Vec<Score>) -> Result<()> {
     let (_, waiting) = place(client, scores.into_iter().map(|score| (next_arrival(), score)).collect()).await?;

@@ -6,10 +6,11 @@ use rayon::prelude::*;
 use wakeline_model::TaskKey;
 
 use super::client::{Client, columns};
-use super::history::{ChunkRow, Histories, History};
+use super::erased::Erased;
+use super::history::{ChunkRow, Histories, History, id_hash};
 use super::rows::TaskRow;
-use super::{Shared, scores};
-use crate::{Result, RuleBook, table};
+use super::{Shared, erase, scores};
+use crate::{Erase, Result, RuleBook, table};
 
 /// How many tasks one query reads back.
 pub(super) const TASKS_AT_ONCE: usize = 4096;
@@ -59,20 +60,41 @@ pub(super) async fn tasks(shared: &Shared, id_hashes: &[i64]) -> Result<HashSet<
         while let Some(group) = histories.next().await? {
             let rules = shared.rules();
             let (settled, columns) = tokio::task::spawn_blocking(move || {
-                let each =
-                    group.par_iter().filter_map(|history| skip_damaged(&history.key, Settled::of(history, &rules)));
-                let settled = each.reduce(Settled::default, Settled::join);
-                let columns = TaskRow::columns(&settled.rows);
+                let settle = |history: History| skip_damaged(&history.key.clone(), Settled::of(history, &rules));
+                let settled: Vec<_> = group.into_par_iter().filter_map(settle).collect();
+                let columns = TaskRow::columns(&settled.iter().flat_map(|each| &each.rows).collect_vec());
                 (settled, columns)
             })
             .await?;
             client.insert("tasks", columns).await?;
-            scores::wake(client, settled.rows.iter().map(|row| &row.summary).collect()).await?;
-            ChunkRow::insert(client, &settled.merges).await?;
-            seen.extend(settled.seen);
+            ChunkRow::insert(client, &settled.iter().flat_map(|each| each.merge.clone()).collect_vec()).await?;
+            take_back_erased(shared, &settled).await?;
+            scores::wake(client, settled.iter().map(|each| &each.rows[0].summary).collect()).await?;
+            seen.extend(settled.iter().flat_map(|each| &each.history.rows).map(Pending::of));
         }
     }
     Ok(seen)
+}
+
+/// Undoes what was just written of any task that was erased after it was read.
+async fn take_back_erased(shared: &Shared, settled: &[Settled]) -> Result<()> {
+    let client = &shared.client;
+    let id_hashes = settled.iter().map(|each| id_hash(&each.history.key.task_id)).collect_vec();
+    let erased: HashSet<_> = Erased::among(client, &id_hashes).await?.into_iter().collect();
+    let any_erased = |rows: &[ChunkRow], what| rows.iter().any(|row| erased.contains(&Erased::of(row, what)));
+    let (deleted, rest): (Vec<_>, Vec<_>) =
+        settled.iter().partition(|each| any_erased(&each.history.rows, Erase::Tasks));
+    let stripped = rest.into_iter().filter(|each| any_erased(&each.merge, Erase::Content)).collect_vec();
+    let keys = |tasks: &[&Settled]| tasks.iter().map(|each| each.history.key.clone()).collect_vec();
+    if !deleted.is_empty() {
+        let merged = deleted.iter().filter_map(|each| each.merge.last());
+        Erased::insert(client, &merged.map(|row| Erased::of(row, Erase::Tasks)).collect_vec()).await?;
+        erase::again(shared, keys(&deleted), Erase::Tasks).await?;
+    }
+    if !stripped.is_empty() {
+        erase::again(shared, keys(&stripped), Erase::Content).await?;
+    }
+    Ok(())
 }
 
 /// One task that cannot be read, such as a newer node's, must not hold up the others.
@@ -84,25 +106,18 @@ pub(super) fn skip_damaged<T>(key: &TaskKey, outcome: Result<T>) -> Option<T> {
     outcome.inspect_err(log).ok()
 }
 
-#[derive(Default)]
 struct Settled {
+    history: History,
     rows: Vec<TaskRow>,
-    merges: Vec<ChunkRow>,
-    seen: Vec<Pending>,
+    /// Empty if its chunks stay as they are.
+    merge: Vec<ChunkRow>,
 }
 
 impl Settled {
-    fn of(history: &History, rules: &RuleBook) -> Result<Self> {
+    fn of(history: History, rules: &RuleBook) -> Result<Self> {
         let (rows, records) = TaskRow::of(&history.key, history.records()?, history.rows.len() as i64, rules);
         let has_ended = rows[0].summary.task.running_until.is_none();
-        let merges = if history.is_worth_merging(has_ended) { history.replace_with(&records) } else { Vec::new() };
-        Ok(Self { rows, merges, seen: history.rows.iter().map(Pending::of).collect() })
-    }
-
-    fn join(mut self, other: Self) -> Self {
-        self.rows.extend(other.rows);
-        self.merges.extend(other.merges);
-        self.seen.extend(other.seen);
-        self
+        let merge = if history.is_worth_merging(has_ended) { history.replace_with(&records) } else { Vec::new() };
+        Ok(Self { history, rows, merge })
     }
 }

@@ -4,10 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use arrow::array::AsArray;
-use arrow::datatypes::{DataType, Int64Type};
 use itertools::Itertools;
-use wakeline_model::Timestamp;
 
 use super::Shared;
 use super::literal::text;
@@ -70,32 +67,35 @@ pub(super) async fn settle_abandoned(shared: &Shared, age: Duration) -> Result<(
     Pending::insert(client, &lost.into_iter().map(Pending::settled).collect_vec()).await
 }
 
-/// Goes once through the rows that other rules made. Each node takes them in an order of its own, and
-/// asks again after every page, so several nodes share the work.
+/// Goes once through the rows that other rules made. Each node starts at a day of its own, so several share the work.
 pub(super) async fn settle_stale(shared: &Shared) -> Result<()> {
-    const PAGE_TASKS: usize = 5 * TASKS_AT_ONCE;
-    let (client, rules) = (&shared.client, shared.rules());
-    let (usual, by_project) = rules.fingerprints();
+    let (client, fingerprints) = (&shared.client, shared.rules().fingerprints());
+    let (usual, by_project) = &fingerprints;
     let own =
         by_project.iter().map(|(project, rules)| format!("project = {}, {}, ", text(project), rules.cast_signed()));
     let current = format!("multiIf({}0, 0, {})", own.format(""), usual.cast_signed());
-    let salt = Timestamp::now().nanos().reverse_bits();
-    let mut after = i64::MIN;
-    loop {
-        let query = format!(
-            "SELECT id_hash, count() OVER () FROM {} FINAL
-            WHERE NOT is_elsewhere AND rules != {current} AND bitXor(id_hash, toInt64({salt})) > {after}
-            ORDER BY bitXor(id_hash, toInt64({salt})) LIMIT {PAGE_TASKS}",
-            client.table("tasks")
-        );
-        let page = client.arrays(&query, [DataType::Int64, DataType::Int64]).await?;
-        let [id_hashes, left] = [0, 1].map(|column| page[column].as_primitive::<Int64Type>().values());
-        if rules.fingerprints() != shared.rules().fingerprints() {
-            return Ok(());
+    let stale = format!("FROM {} FINAL WHERE NOT is_elsewhere AND rules != {current}", client.table("tasks"));
+    // The count belongs to the newest rules.
+    let report = |left: i64| {
+        let is_current = fingerprints == shared.rules().fingerprints();
+        is_current.then(|| shared.stale_tasks.store(left.cast_unsigned(), Ordering::Relaxed)).is_some()
+    };
+
+    let [days, counts] =
+        client.number_columns(&format!("SELECT day, count() {stale} GROUP BY day ORDER BY rand()")).await?;
+    let mut left = counts.iter().sum();
+    for day in days {
+        let mut after = i64::MIN;
+        while report(left) {
+            let page = format!(
+                "SELECT id_hash {stale} AND day = {day} AND id_hash > {after} ORDER BY id_hash LIMIT {TASKS_AT_ONCE}"
+            );
+            let [id_hashes] = client.number_columns(&page).await?;
+            let Some(&last) = id_hashes.last() else { break };
+            settle::tasks(shared, &id_hashes).await?;
+            (after, left) = (last, (left - id_hashes.len() as i64).max(1));
         }
-        shared.stale_tasks.store(left.first().map_or(0, |left| left.cast_unsigned()), Ordering::Relaxed);
-        let Some(last) = id_hashes.last() else { return Ok(()) };
-        after = last ^ salt;
-        settle::tasks(shared, id_hashes).await?;
     }
+    report(0);
+    Ok(())
 }

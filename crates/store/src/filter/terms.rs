@@ -1,5 +1,6 @@
 //! What one term of a filter means.
 
+use itertools::Itertools;
 use wakeline_model::Timestamp;
 use wakeline_model::search::Search;
 
@@ -19,8 +20,21 @@ pub(super) fn search(words: &Atom) -> Result<Predicate, Fault> {
 pub(super) fn meaning(term: &Term, settings: &AllSettings) -> Result<Predicate, Fault> {
     let comparison = if let Operator::Compare(comparison) = term.operator { comparison } else { Comparison::Equal };
     let each = term.values.iter().map(|value| one_value(&term.field, comparison, value, settings));
-    let any = Predicate::any(each.collect::<Result<Vec<_>, _>>()?);
+    let any = Predicate::any(each.collect::<Result<Vec<_>, _>>()?.into_iter().coalesce(as_one));
     Ok(if term.operator == Operator::IsNot { !any } else { any })
+}
+
+/// Joins two values of one term, so that a long list is looked up and not tested value by value.
+#[expect(clippy::result_large_err, reason = "it is the shape that `coalesce` asks for")]
+fn as_one(a: Predicate, b: Predicate) -> Result<Predicate, (Predicate, Predicate)> {
+    use Predicate::{Compare, OneOf};
+    match (a, b) {
+        (OneOf(field, some), OneOf(same, more)) if field == same => Ok(OneOf(field, [some, more].concat())),
+        (Compare(Field::StepsWhere(a), ..), Compare(Field::StepsWhere(b), ..)) => {
+            as_one(*a, *b).map(Predicate::has_step).map_err(|(a, b)| (Predicate::has_step(a), Predicate::has_step(b)))
+        }
+        apart => Err(apart),
+    }
 }
 
 fn one_value(name: &Atom, comparison: Comparison, value: &Atom, settings: &AllSettings) -> Result<Predicate, Fault> {

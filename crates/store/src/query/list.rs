@@ -21,11 +21,13 @@ pub struct TaskQuery {
     pub after: Option<Cursor>,
     /// Lets a search for a phrase stop reading content once the page is full.
     pub may_overcount: bool,
+    /// Without it, the page's `total` may be too low.
+    pub needs_total: bool,
 }
 
 impl TaskQuery {
     pub fn newest(selection: Selection, limit: usize) -> Self {
-        Self { selection, sort: Sort::default(), limit, after: None, may_overcount: false }
+        Self { selection, sort: Sort::default(), limit, after: None, may_overcount: false, needs_total: true }
     }
 }
 

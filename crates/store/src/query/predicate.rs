@@ -22,11 +22,6 @@ pub enum Predicate {
     Contains(Search),
 }
 
-/// The pattern of a [`Predicate::Like`], as SQL writes it.
-pub(crate) fn like_pattern(pattern: &str) -> String {
-    pattern.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('*', "%")
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Comparison {
     Below,

@@ -1,5 +1,6 @@
 //! What only the ClickHouse store has to get right: several nodes, and an engine that is not ours.
 
+mod overtaken;
 mod same_answers;
 
 use std::sync::Arc;

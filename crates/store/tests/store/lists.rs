@@ -54,6 +54,9 @@ async fn each_kind_of_filter_finds_its_tasks() {
             ("goal:RAINING", "dry"),
             ("started>=2027-01-01T00:00:05Z is:agent", "broken"),
             ("id:b*", "broken"),
+            ("step.name:absent,plan,w*", "broken dry"),
+            ("goal:ZÜRICH?", "dry"),
+            ("goal:r.ining", ""),
         ] {
             assert_eq!(store.ids(filter).await, ids, "{filter} after {upset:?}");
         }

@@ -5,6 +5,9 @@ ENGINE = Distributed($cluster_name, $database_name, 'records_local', id_hash);
 CREATE TABLE IF NOT EXISTS $database.pending $on_cluster AS $database.pending_local
 ENGINE = Distributed($cluster_name, $database_name, 'pending_local', id_hash);
 
+CREATE TABLE IF NOT EXISTS $database.erased $on_cluster AS $database.erased_local
+ENGINE = Distributed($cluster_name, $database_name, 'erased_local', id_hash);
+
 CREATE TABLE IF NOT EXISTS $database.tasks $on_cluster AS $database.tasks_local
 ENGINE = Distributed($cluster_name, $database_name, 'tasks_local', id_hash);
 

@@ -25,6 +25,18 @@ ORDER BY (id_hash, chunk)
 TTL noted_at + INTERVAL 5 MINUTE DELETE WHERE is_settled
 SETTINGS merge_with_ttl_timeout = 300, fsync_after_insert = 1, fsync_part_directory = 1;
 
+-- The chunks that have been deleted, or have lost their content, for as long as a node could still hold a copy.
+CREATE TABLE IF NOT EXISTS $database.erased$local $on_cluster (
+    id_hash Int64,
+    chunk Int64,
+    is_whole Bool,
+    noted_at DateTime DEFAULT now()
+)
+ENGINE = $ReplacingMergeTree(is_whole)
+ORDER BY (id_hash, chunk)
+TTL noted_at + INTERVAL 1 DAY
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
 -- A task with its steps in one row, so that they are replaced together and need no join.
 CREATE TABLE IF NOT EXISTS $database.tasks$local $on_cluster (
     day Int64,
@@ -119,6 +131,8 @@ CREATE TABLE IF NOT EXISTS $database.tasks$local $on_cluster (
     `usage.cost_usd` Array(Nullable(Float64)),
     `usage.unpriced_calls` Array(Int32),
 
+    INDEX by_receipt toFloat64(toUnixTimestamp64Micro(last_received_at)) TYPE minmax GRANULARITY 1,
+    INDEX by_running ifNull(toUnixTimestamp64Micro(running_until), 0) TYPE minmax GRANULARITY 1,
     INDEX by_id id_hash TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_word words TYPE bloom_filter(0.01) GRANULARITY 1,
     INDEX by_step arrayDistinct(`steps.step_id`) TYPE bloom_filter(0.001) GRANULARITY 1,

@@ -11,7 +11,7 @@ use wakeline_model::search::Search;
 use super::fields::level;
 use super::{Scan, task_key};
 use crate::Result;
-use crate::query::{Comparison, Field, Predicate, Rows, like_pattern};
+use crate::query::{Comparison, Field, Predicate, Rows};
 
 /// Cheap conditions go first, since the others are then asked of fewer rows, or of none.
 fn cost(predicate: &Predicate) -> u8 {
@@ -133,6 +133,11 @@ fn test_values(predicate: &Predicate, values: &dyn Array) -> Result<BooleanBuffe
         _ => BooleanBuffer::new_set(values.len()),
     };
     Ok(known(values, rows))
+}
+
+/// The pattern of a [`Predicate::Like`], as SQL writes it.
+fn like_pattern(pattern: &str) -> String {
+    pattern.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('*', "%")
 }
 
 fn one_of(texts: &StringArray, wanted: &[Text]) -> BooleanBuffer {

@@ -3,7 +3,7 @@
 
 use wakeline_store::ClickHouseOptions;
 
-const TABLES: [&str; 5] = ["records", "pending", "tasks", "scores", "waiting_scores"];
+const TABLES: [&str; 6] = ["records", "pending", "erased", "tasks", "scores", "waiting_scores"];
 
 /// Dropped with the value.
 pub(crate) struct Database {
