@@ -2,6 +2,7 @@
 
 mod accumulator;
 mod groups;
+mod labels;
 mod percentiles;
 
 use rayon::prelude::*;
@@ -96,8 +97,8 @@ impl Partial {
         let group = |&group: &usize| {
             let (label, split, bucket) = self.groups.key(group);
             Group {
-                label: label.cloned(),
-                split: split.cloned(),
+                label: label.map(Into::into),
+                split: split.map(Into::into),
                 bucket,
                 values: by_measure.iter_mut().filter_map(Iterator::next).collect(),
             }

@@ -1,10 +1,13 @@
 //! Numbers the groups of an aggregate, and says which rows are in each.
 
+use std::hash::BuildHasher;
+
 use arrow::array::{Array, AsArray};
 use arrow::buffer::BooleanBuffer;
-use foldhash::HashMap;
-use wakeline_model::Text;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
 
+use super::labels::Labels;
 use crate::Result;
 use crate::embedded::scan::Scan;
 use crate::query::{Aggregate, Field, Rows};
@@ -23,10 +26,10 @@ const NO_LABEL: u32 = u32::MAX;
 
 #[derive(Default)]
 pub(super) struct Groups {
-    labels: Vec<Text>,
-    label_numbers: HashMap<Text, u32>,
+    labels: Labels,
     keys: Vec<Key>,
-    numbers: HashMap<Key, u32>,
+    numbers: HashTable<u32>,
+    hasher: RandomState,
 }
 
 impl Groups {
@@ -34,9 +37,9 @@ impl Groups {
         self.keys.len()
     }
 
-    pub(super) fn key(&self, group: usize) -> (Option<&Text>, Option<&Text>, usize) {
-        let [label, split, bucket] = self.keys[group].map(|part| part as usize);
-        (self.labels.get(label), self.labels.get(split), bucket)
+    pub(super) fn key(&self, group: usize) -> (Option<&str>, Option<&str>, usize) {
+        let [label, split, bucket] = self.keys[group];
+        (self.labels.get(label), self.labels.get(split), bucket as usize)
     }
 
     pub(super) fn assign(&mut self, query: &Aggregate, scan: &Scan, rows: &BooleanBuffer) -> Result<Vec<Member>> {
@@ -88,7 +91,7 @@ impl Groups {
                 labelled.push((row, key));
             }
             for item in items {
-                key[part] = if texts.is_valid(item) { self.label_number(texts.value(item)) } else { NO_LABEL };
+                key[part] = if texts.is_valid(item) { self.labels.number(texts.value(item)) } else { NO_LABEL };
                 labelled.push((row, key));
             }
         }
@@ -97,25 +100,19 @@ impl Groups {
 
     /// Takes in the groups of `other`, and returns the number that each has here.
     pub(super) fn merge(&mut self, other: Self) -> Vec<u32> {
-        let labels: Vec<u32> = other.labels.iter().map(|label| self.label_number(label)).collect();
+        let labels: Vec<u32> = other.labels.iter().map(|label| self.labels.number(label)).collect();
         let here = |label: u32| labels.get(label as usize).copied().unwrap_or(NO_LABEL);
         other.keys.into_iter().map(|[label, split, bucket]| self.number([here(label), here(split), bucket])).collect()
     }
 
-    fn label_number(&mut self, label: &str) -> u32 {
-        if let Some(&number) = self.label_numbers.get(label) {
-            return number;
-        }
-        let (label, number) = (Text::from(label), self.labels.len() as u32);
-        self.label_numbers.insert(label.clone(), number);
-        self.labels.push(label);
-        number
-    }
-
     fn number(&mut self, key: Key) -> u32 {
-        *self.numbers.entry(key).or_insert_with(|| {
-            self.keys.push(key);
-            self.keys.len() as u32 - 1
-        })
+        let Self { keys, numbers, hasher, .. } = self;
+        let is_it = |&number: &u32| keys[number as usize] == key;
+        let entry = numbers.entry(hasher.hash_one(key), is_it, |&number| hasher.hash_one(keys[number as usize]));
+        let add = || {
+            keys.push(key);
+            keys.len() as u32 - 1
+        };
+        *entry.or_insert_with(add).get()
     }
 }
