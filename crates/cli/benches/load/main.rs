@@ -1,7 +1,7 @@
 //! Times the real binary from outside, on loopback: `cargo bench -p wakeline -- [--tasks N] [--seed N]`.
 #![allow(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
-#[allow(dead_code, reason = "shared with the tests, which use the rest")]
+#[allow(dead_code, unused_imports, reason = "shared with the tests, which use the rest")]
 #[path = "../../tests/binary/harness.rs"]
 mod harness;
 mod sending;
