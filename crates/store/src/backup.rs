@@ -1,6 +1,5 @@
 //! A backup is a tar archive of a data folder, taken at one moment while the server runs.
 
-use std::any::Any;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
@@ -17,8 +16,11 @@ pub struct Backup {
     pub(crate) format_file: PathBuf,
     /// For copies of the databases.
     pub(crate) staging: TempDir,
-    pub(crate) _hold: Box<dyn Any + Send>,
+    pub(crate) check: Check,
 }
+
+/// Fails for a file that is damaged. It also holds whatever keeps the files from being deleted.
+pub(crate) type Check = Box<dyn Fn(&Path) -> Result<()> + Send>;
 
 impl Backup {
     /// It has everything that was acknowledged before the call.
@@ -30,10 +32,11 @@ impl Backup {
         Ok(backup)
     }
 
-    /// The format file goes last, so that an archive which has it is whole.
+    /// The format file goes last, so that an archive which has it is whole and has no damaged segment.
     pub fn write(self, to: impl Write) -> io::Result<()> {
         let mut archive = tar::Builder::new(to);
         for (name, path) in self.files.iter().chain([&(FORMAT_FILE.into(), self.format_file.clone())]) {
+            (self.check)(path).map_err(io::Error::other)?;
             archive.append_file(name, &mut File::open(path)?)?;
         }
         archive.into_inner()?.flush()

@@ -23,7 +23,7 @@ mod segment;
 mod verify;
 mod version;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -222,19 +222,17 @@ impl Store for EmbeddedStore {
             let staging = TempDir::new_in(&folder).map_err(StoreError::io("write to", &folder))?;
             let catalog = staging.path().join(CATALOG_FILE);
             shared.catalog.copy_to(&catalog).await?;
-            let sealed = shared.current.get().sealed.clone();
-            let named = |path: PathBuf| (Path::new(SEGMENTS_FOLDER).join(path.file_name().unwrap_or_default()), path);
-            let files = sealed
-                .iter()
-                .map(|sealed| sealed.segment.path().to_owned())
-                .map(named)
-                .chain([(CATALOG_FILE.into(), catalog)]);
-            Ok(Backup {
-                files: files.collect(),
-                format_file: shared.folder.format_file(),
-                staging,
-                _hold: Box::new(sealed),
-            })
+            let current = shared.current.get();
+            let version = Version::new(current.sealed.to_vec(), current.rules.clone());
+            let named =
+                |path: &Path| (Path::new(SEGMENTS_FOLDER).join(path.file_name().unwrap_or_default()), path.into());
+            let segments = version.sealed.iter().map(|sealed| named(sealed.segment.path()));
+            let files = segments.chain([(CATALOG_FILE.into(), catalog)]).collect();
+            let check = Box::new(move |path: &Path| {
+                let checked = version.sealed_in(path).map_or(Ok(()), |sealed| sealed.segment.check());
+                checked.map_err(|error| version.note(error))
+            });
+            Ok(Backup { files, format_file: shared.folder.format_file(), staging, check })
         })
         .await
     }

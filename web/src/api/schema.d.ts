@@ -1807,6 +1807,8 @@ export interface components {
             running_count: number;
             /** @description The 20 newest of the others. */
             latest: components["schemas"]["Task"][];
+            /** @description A stored file is damaged, and the tasks in it are left out. */
+            is_partial: boolean;
         };
         FeedbackScale: {
             /** @description The name of the score. */

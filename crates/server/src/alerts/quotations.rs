@@ -48,9 +48,12 @@ impl Quoting {
 /// For the notices that are older than every task which their project still has.
 pub(crate) async fn unquote_expired(state: &AppState) -> Result<()> {
     for project in ledger::all(state).await?.into_keys() {
-        let now = Timestamp::now();
-        let stored =
-            Quoting::of(state, Selection { scope: Scope::One(project.clone()), ..Selection::default() }).await?;
+        let (now, scope) = (Timestamp::now(), Scope::One(project.clone()));
+        let stored = match Quoting::of(state, Selection { scope, ..Selection::default() }).await {
+            // Its oldest task is not known for now.
+            Err(wakeline_store::StoreError::OutOfService(_)) => continue,
+            stored => stored?,
+        };
         let oldest = stored.0.get(&project).copied().unwrap_or(now);
         ledger::change(state, &project, |ledger| ledger.unquote(&(..oldest))).await?;
     }

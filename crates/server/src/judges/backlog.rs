@@ -55,7 +55,7 @@ impl Backlog {
 
     /// Reads the next questions, if there are any, from at most one new page of tasks.
     pub(super) async fn read_on(&mut self, state: &AppState, config: &Config) -> ApiResult<()> {
-        let reader = state.read().await?;
+        let reader = state.store.read_around_damage(Timestamp::now()).await?;
         if let Some(after) = self.next_page.clone().filter(|_| self.tasks.is_empty()) {
             let chosen = filter::parse(&config.judge.filter, &state.settings.all())?;
             let filter = Predicate::all([self.ended_within(), conditions::ended(), conditions::is_agent(), chosen]);

@@ -1,6 +1,7 @@
 //! Works around what cannot be read. A segment that fails once is out of service, whole, until it passes its check:
 //! look-ups and seals pass over it, and a query that it could bear on is refused.
 
+use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use itertools::Itertools;
@@ -79,6 +80,10 @@ impl Version {
         self.sealed.iter().filter_map(|sealed| Some((sealed, sealed.damage.get()?)))
     }
 
+    pub(super) fn sealed_in(&self, file: &Path) -> Option<&Sealed> {
+        self.sealed.iter().find(|sealed| sealed.segment.path() == file)
+    }
+
     /// A search of the sound segments has missed none up to this one.
     pub(super) fn sound_through(&self) -> u64 {
         self.sealed.iter().take_while(|sealed| sealed.is_sound()).last().map_or(0, |sealed| sealed.segment.info.id)
@@ -114,9 +119,7 @@ impl Version {
     pub(super) fn note(&self, error: StoreError) -> StoreError {
         match &error {
             StoreError::DamagedFile { path, fault } => {
-                let Some(sealed) = self.sealed.iter().find(|sealed| sealed.segment.path() == path) else {
-                    return error;
-                };
+                let Some(sealed) = self.sealed_in(path) else { return error };
                 let (is_news, damage) = (sealed.is_sound(), sealed.put_out_of_service(fault));
                 if is_news {
                     tracing::error!("{damage}");

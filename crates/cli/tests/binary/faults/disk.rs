@@ -32,15 +32,18 @@ impl SmallDisk {
 
     fn serve(&self) -> Server {
         let target = format!("--target={}", self.keeper.id());
-        self.data.serve_under(&["nsenter", &target, "--user", "--mount", "--preserve-credentials"])
+        let server = self.data.serve_under(&["nsenter", &target, "--user", "--mount", "--preserve-credentials"]);
+        // A start empties this log in the background, which would free part of a disk that was just filled.
+        eventually("an empty log", || (self.path("settings.sqlite-wal").metadata().ok()?.len() == 0).then_some(()));
+        server
     }
 
-    fn filler(&self) -> PathBuf {
-        format!("/proc/{}/root{}", self.keeper.id(), self.data.path("filler").display()).into()
+    fn path(&self, inner: &str) -> PathBuf {
+        format!("/proc/{}/root{}", self.keeper.id(), self.data.path(inner).display()).into()
     }
 
     fn fill(&self) {
-        let mut filler = fs::File::options().create(true).append(true).open(self.filler()).unwrap();
+        let mut filler = fs::File::options().create(true).append(true).open(self.path("filler")).unwrap();
         let written = std::io::Write::write_all(&mut filler, &vec![1; 4 << 20]);
         assert_eq!(written.unwrap_err().kind(), std::io::ErrorKind::StorageFull);
     }
@@ -97,7 +100,7 @@ fn a_full_disk_refuses_writes_and_answers_queries_until_there_is_room() {
     assert_eq!(server.sql("select count(*) as n from steps")[0]["n"], 8);
     server.get(&format!("/api/v1/tasks/{}/transcript", task_id(2)));
 
-    fs::remove_file(disk.filler()).unwrap();
+    fs::remove_file(disk.path("filler")).unwrap();
     writes.into_iter().for_each(|write| assert_eq!(write.send().unwrap().status(), 200));
     assert_eq!(listed(&server, ""), [1, 2, 3]);
 }

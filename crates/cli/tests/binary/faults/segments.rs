@@ -41,6 +41,9 @@ fn a_missing_segment_refuses_only_what_needs_it_and_heals_when_it_is_put_back() 
     assert_eq!(listed(&server, "project=other"), [0; 0]);
     assert_eq!(server.sql("select count(*) as n from tasks where started_at > '2026-06-01T00:10:00Z'")[0]["n"], 2);
     server.get(&format!("{}/transcript", task_path(11)));
+    let mut feed = std::io::BufRead::lines(std::io::BufReader::new(get(&server, "/api/v1/live").send().unwrap()));
+    assert_says(&feed.next().unwrap().unwrap(), &[&task_id(12), r#""is_partial":true"#]);
+    drop(feed);
     let project = &server.get("/api/v1/projects")[0];
     assert_eq!((&project["tasks"], &project["damage"][0]["file"]), (&json!(2), &json!(FIRST)));
     assert_says(&get(&server, "/metrics").send().unwrap().text().unwrap(), &["wakeline_store_damaged_files 1\n"]);
@@ -94,6 +97,31 @@ fn damage_under_a_running_server_is_found_by_the_first_read_and_gives_no_wrong_a
     assert_says(&refusal(get(&server, "/api/v1/metrics")), &[FIRST]);
     assert_eq!(reported_damage(&server), [FIRST]);
     wait_for_log(&server, FIRST);
+}
+
+#[test]
+fn a_backup_that_meets_damage_fails_and_spares_the_good_one_that_heals_it() {
+    let (data, elsewhere) = (two_segments(), TempDir::new().unwrap());
+    let (server, archive) = (data.serve(), elsewhere.path().join("wakeline.tar"));
+    let back_up = || server.command(&["backup"]).arg(&archive).output().unwrap().status.success();
+    assert!(back_up());
+    flip(&data.path(FIRST), |length| length / 2);
+    assert!(!back_up());
+    assert_eq!(reported_damage(&server), [FIRST]);
+
+    assert!(
+        Command::new("tar")
+            .arg("-xf")
+            .arg(&archive)
+            .arg("-C")
+            .arg(data.0.path())
+            .arg(FIRST)
+            .status()
+            .unwrap()
+            .success()
+    );
+    wait_until_mended(&server);
+    assert_eq!(listed(&server, ""), [1, 2, 3, 4, 5, 11, 12]);
 }
 
 #[test]
