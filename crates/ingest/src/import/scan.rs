@@ -34,11 +34,13 @@ pub(super) struct Scan<'a> {
     line: u64,
     /// How far the current line is indented.
     indent: usize,
+    /// What follows a broken object is read again from its next line, up to this many bytes in all.
+    rereading_left: usize,
 }
 
 impl<'a> Scan<'a> {
     pub(super) fn new(text: &'a [u8]) -> Self {
-        Self { text, at: 0, line: 0, indent: indent(text) }
+        Self { text, at: 0, line: 0, indent: indent(text), rereading_left: 2 * text.len() + (1 << 20) }
     }
 
     fn move_to(&mut self, end: usize) {
@@ -67,7 +69,10 @@ impl<'a> Scan<'a> {
     }
 
     /// A broken object takes its line with it, and the deeper lines that follow if it was pretty-printed.
-    fn broken_end(&self, start: usize) -> usize {
+    /// In a text of little else, it takes all that was read of it.
+    fn broken_end(&mut self, start: usize, length_read: usize) -> usize {
+        self.rereading_left = self.rereading_left.saturating_sub(length_read);
+        let start = if self.rereading_left > 0 { start } else { start + length_read - 1 };
         let mut end = self.line_end(start).unwrap_or(self.text.len());
         while indent(&self.text[end..]) > self.indent {
             end = self.line_end(end).unwrap_or(self.text.len());
@@ -86,9 +91,9 @@ impl Iterator for Scan<'_> {
             let (what, range) = match mark {
                 None => (What::Unfinished, self.at..self.text.len()),
                 Some(end) if self.text[end] == b'\n' => (What::Other, self.at..end + 1),
-                Some(start) => match extent(&self.text[start..]) {
-                    Ok(length) => (What::Object, start..start + length),
-                    Err(what) => (what, start..self.broken_end(start)),
+                Some(start) => match walk(&self.text[start..]) {
+                    (What::Object, length) => (What::Object, start..start + length),
+                    (what, length) => (what, start..self.broken_end(start, length)),
                 },
             };
             let is_object = self.text[range.start] == b'{';
@@ -104,20 +109,31 @@ impl Iterator for Scan<'_> {
 
 /// The length of the object or array that `text` starts with.
 pub(super) fn extent(text: &[u8]) -> Result<usize, What> {
+    match walk(text) {
+        (What::Object, length) => Ok(length),
+        (what, _) => Err(what),
+    }
+}
+
+/// What `text` starts with, and how much of it was read to tell.
+fn walk(text: &[u8]) -> (What, usize) {
     let (mut at, mut depth, mut previous) = (0, 0_usize, b'[');
     while let Some(&byte) = text.get(at) {
         at += 1;
         match byte {
-            b'"' => at += string_length(&text[at..])?,
-            b'{' | b'[' if depth > MAX_JSON_DEPTH => return Err(What::Broken),
+            b'"' => match string_length(&text[at..]) {
+                Ok(length) => at += length,
+                Err(what) => return (what, at),
+            },
+            b'{' | b'[' if depth > MAX_JSON_DEPTH => return (What::Broken, at),
             b'{' | b'[' => depth += 1,
-            b'}' | b']' if depth <= 1 => return Ok(at),
+            b'}' | b']' if depth <= 1 => return (What::Object, at),
             b'}' | b']' => depth -= 1,
             b'\n' => {
                 let next_line = text[at..].trim_ascii_start();
                 // Where JSON has neither an opening before a line break nor a separator after it, a new record began.
                 if !b"{[,:".contains(&previous) && next_line.first().is_some_and(|next| !b"}],:".contains(next)) {
-                    return Err(What::Broken);
+                    return (What::Broken, at);
                 }
                 at = text.len() - next_line.len();
                 continue;
@@ -127,7 +143,7 @@ pub(super) fn extent(text: &[u8]) -> Result<usize, What> {
         }
         previous = byte;
     }
-    Err(What::Unfinished)
+    (What::Unfinished, at)
 }
 
 /// From after a string's opening quote to after its closing one.

@@ -104,6 +104,12 @@ fn endless_nesting_is_one_problem() {
 }
 
 #[test]
+fn lines_that_each_open_an_object_are_not_all_read_again_for_each() {
+    let (_, report) = import(format!("{}\n{}", step(1), "{\"a\":[\n".repeat(50_000)));
+    assert!(report.steps == 1 && report.rejected < 5000, "{} were read as objects", report.rejected);
+}
+
+#[test]
 fn protobuf_is_read_plain_framed_and_with_compressed_frames() {
     let (plain, report) = import(PROTOBUF);
     assert!(report.steps > 0 && report.formats == [Format::OtlpProtobuf].into());
