@@ -15,7 +15,7 @@ pub(super) struct Args {
     #[arg(long, env = "WAKELINE_MAX_TASK_RECORDS", default_value = "100000", value_name = "COUNT")]
     max_task_records: NonZero<usize>,
     /// How much one task may hold, with each text counted once
-    #[arg(long, env = "WAKELINE_MAX_TASK_MIB", default_value = "256", value_name = "MIB")]
+    #[arg(long, env = "WAKELINE_MAX_TASK_MIB", default_value = "100", value_name = "MIB")]
     max_task_mib: NonZero<usize>,
     /// At how many projects senders can no longer add one by naming it
     #[arg(long, env = "WAKELINE_MAX_PROJECTS", default_value = "1000", value_name = "COUNT")]

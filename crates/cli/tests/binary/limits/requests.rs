@@ -46,7 +46,7 @@ fn a_span_with_endless_links_is_rejected_alone() {
 
 /// Each request is a kilobyte, and 8 MiB once it is read. Together they are more than the store holds in memory.
 #[test]
-fn senders_faster_than_the_disk_are_told_to_wait_and_lose_nothing() {
+fn senders_faster_than_the_store_lose_nothing_and_take_bounded_memory() {
     let server = Server::embedded();
     let template = request(&[span(0xabc, 1, 0..1, json!({"note": "TEXT"}))]).to_string();
     let template = template.replace("TEXT", &"-".repeat(8 << 20));
