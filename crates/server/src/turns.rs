@@ -89,7 +89,7 @@ pub(crate) async fn ration(State(state): State<AppState>, request: Request, next
     let (uri, turns) = (request.uri().clone(), &state.turns);
     let reads = [Method::GET, Method::HEAD].contains(request.method());
     let query = async |request, next: Next| state.in_turn(lane(&state, &uri), next.run(request)).await;
-    let route = uri.path().strip_prefix("/api/v1").unwrap_or(uri.path());
+    let route = uri.path().strip_prefix("/api/v1").unwrap_or(if uri.path() == "/metrics" { "/metrics" } else { "" });
     match (reads, route.split('/').nth(1).unwrap_or_default()) {
         (true, "live") => Ok(holding(place(&turns.feeds, MAX_FEEDS, "live feeds")?, next.run(request).await)),
         (true, "backup") => Ok(holding(place(&turns.downloads, MAX_DOWNLOADS, "downloads")?, next.run(request).await)),
