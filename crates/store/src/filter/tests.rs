@@ -26,7 +26,8 @@ fn terms_side_by_side_must_all_hold() {
 #[test]
 fn or_binds_more_loosely_than_and() {
     assert_eq!(parsed("agent:a env:x OR agent:b"), parsed("(agent:a env:x) OR (agent:b)"));
-    assert_eq!(parsed("agent:a,b"), parsed("agent:a OR agent:b"));
+    assert_eq!(parsed("agent:a*,b"), parsed("agent:a* OR agent:b"));
+    assert_eq!(parsed("agent:a,b"), Predicate::OneOf(TaskColumn::Agent.into(), vec!["a".into(), "b".into()]));
     assert_eq!(parsed("agent!=a"), parsed("-agent:a"));
 }
 
