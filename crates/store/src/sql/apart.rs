@@ -25,6 +25,8 @@ use crate::{Reader, Result, StoreError};
 
 /// Each holds some batches in this process.
 const MAX_OPEN_SCANS: usize = 32;
+/// What a program may need in order to start. The rest of the environment holds the server's passwords.
+const INHERITED_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "SYSTEMROOT"];
 
 /// The running program must answer [`WORKER_COMMAND`] by calling [`work`](super::work). Dropping the future ends the query.
 pub async fn run_apart(
@@ -67,6 +69,7 @@ fn start() -> io::Result<Child> {
     let program = if cfg!(target_os = "linux") { PathBuf::from("/proc/self/exe") } else { std::env::current_exe()? };
     let mut command = Command::new(program);
     command.arg(WORKER_COMMAND).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.env_clear().envs(INHERITED_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     // By default the allocator sets more aside than the limit allows. A backtrace would take memory and time.
     command.env("MIMALLOC_ARENA_RESERVE", "32MiB").env("RUST_BACKTRACE", "0").kill_on_drop(true).spawn()
 }

@@ -13,6 +13,13 @@ fn sql(server: &Server, statement: &str) -> (u16, Value) {
     Server::answer(server.request(Method::POST, "/api/v1/sql").json(&json!({ "sql": statement })))
 }
 
+/// The id of a process that `server` has started, on Linux.
+fn child_of(server: &Server) -> Option<u32> {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", server.process_id())).unwrap();
+    let mut lists = threads.flatten().filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok());
+    lists.find_map(|ids| ids.split_whitespace().next()?.parse().ok())
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn sql_that_grows_a_value_is_refused_and_costs_the_server_no_memory() {
@@ -63,13 +70,24 @@ fn runaway_queries_take_turns_and_are_stopped_while_ingest_goes_on() {
         assert_mentions(refusal, if *status == 400 { "past the limit of 1s" } else { "waiting for 1s" });
     }
     if cfg!(target_os = "linux") {
-        let threads = format!("/proc/{}/task", server.process_id());
-        let has_child =
-            |thread: std::fs::DirEntry| std::fs::read(thread.path().join("children")).is_ok_and(|ids| !ids.is_empty());
-        eventually("the queries' processes to end", || {
-            (!std::fs::read_dir(&threads).unwrap().flatten().any(has_child)).then_some(())
-        });
+        eventually("the queries' processes to end", || child_of(&server).is_none().then_some(()));
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn sql_runs_without_the_servers_secrets() {
+    let mut command = crate::harness::wakeline();
+    command.env("PGPASSWORD", "open sesame").env("WAKELINE_QUERY_TIMEOUT", "5s");
+    let server = Server::embedded_by(command, tempfile::TempDir::new().unwrap().into());
+    let environment = std::thread::scope(|scope| {
+        scope.spawn(|| sql(&server, ENDLESS));
+        eventually("the query's process", || {
+            let environment = std::fs::read(format!("/proc/{}/environ", child_of(&server)?)).ok()?;
+            Some(String::from_utf8_lossy(&environment).into_owned()).filter(|all| all.contains("ARENA_RESERVE"))
+        })
+    });
+    assert!(!environment.contains("open sesame"));
 }
 
 #[test]
