@@ -1,10 +1,12 @@
 //! What makes any number of nodes one server: each follows the shared settings, and one of them does each job.
 
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
+use futures::FutureExt;
 use wakeline_store::{Lease, StoreError};
 
 use crate::error::{ApiError, ApiResult, Code};
@@ -12,7 +14,10 @@ use crate::{AppState, data, health, ingest, judges};
 
 /// For the sake of live feeds and background work. A request does not wait for this.
 const CATCH_UP_EVERY: Duration = Duration::from_millis(250);
+/// Long enough for another node to take the lease.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(5);
+const CHECK_STORE_EVERY: Duration = Duration::from_secs(5);
+const MAX_FAILED_CHECKS: u32 = 3;
 
 /// All of it ends with `state.shutdown`.
 pub(crate) fn start(state: &AppState) {
@@ -53,8 +58,8 @@ impl AppState {
         self.access.refresh().await
     }
 
-    /// Runs `job` while this node holds the lease of this name, and again after it has failed. It is to return at
-    /// shutdown, and is dropped at any point if the lease is lost.
+    /// Runs `job` while this node holds the lease of this name, and again after it has failed or panicked. It is to
+    /// return at shutdown, and is dropped at any point if the lease or the store is lost.
     pub(crate) fn run_on_one_node<F>(&self, name: &'static str, job: impl Fn(Self, Lease) -> F + Copy + Send + 'static)
     where
         F: Future<Output = ApiResult<()>> + Send + 'static,
@@ -65,7 +70,12 @@ impl AppState {
                 let own = state.clone();
                 let work = move |lease| async move {
                     own.catch_up().await?;
-                    job(own, lease).await
+                    tokio::select! {
+                        outcome = AssertUnwindSafe(job(own.clone(), lease)).catch_unwind() => {
+                            outcome.unwrap_or_else(|_| Err(ApiError::new(Code::Internal, "it panicked")))
+                        }
+                        cause = own.store_lost() => Err(cause.into()),
+                    }
                 };
                 if let Some(Err(error)) = state.documents().with_lease(name, &state.shutdown, work).await {
                     tracing::error!("cannot run the {name}, and will try again: {error}");
@@ -73,5 +83,19 @@ impl AppState {
                 }
             }
         });
+    }
+
+    /// Returns once this node has not reached ClickHouse for a while, which another may. If none does, they take
+    /// turns at each job, so alerts that were already decided are still delivered.
+    async fn store_lost(&self) -> StoreError {
+        let mut failures = 0;
+        loop {
+            tokio::time::sleep(CHECK_STORE_EVERY).await;
+            match self.check_store().await {
+                Ok(()) => failures = 0,
+                Err(cause) if failures + 1 == MAX_FAILED_CHECKS => return cause,
+                Err(_) => failures += 1,
+            }
+        }
     }
 }

@@ -79,6 +79,23 @@ fn a_node_that_is_cut_off_from_postgres_gives_its_jobs_up_and_takes_them_again()
 
 #[test]
 #[ignore = "needs ClickHouse and PostgreSQL: cargo xtask test-cluster"]
+fn a_node_that_is_cut_off_from_clickhouse_leaves_the_alerts_to_another() {
+    let [first] = Server::nodes(&[]);
+    let relay = Relay::to(&first.databases().clickhouse);
+    let holder = first.another_node(&["--clickhouse", relay.url.as_str()]);
+    first.stop();
+    eventually("it to take the lease", || (turns_at(&holder, "alerts") > 0).then_some(()));
+    let other = holder.another_node(&QUICK);
+    let receiver = alerts::webhook(&other, "hook", 200);
+    alerts::set(&other, "new", json!({"kind": "new_issue"}));
+
+    relay.cut();
+    send_failing(&other, 1, "the ledger is locked");
+    assert!(receiver.nth(0).field("link").starts_with(&other.url));
+}
+
+#[test]
+#[ignore = "needs ClickHouse and PostgreSQL: cargo xtask test-cluster"]
 fn deleting_a_task_on_one_node_takes_its_words_out_of_the_notices_of_another() {
     let [holder, other] = by_lease(Server::nodes(&QUICK), "alerts");
     alerts::set(&other, "new", json!({"kind": "new_issue"}));
