@@ -98,10 +98,7 @@ export default function IngestPage() {
       <Loaded query={query}>
         {({ since, clients, gaps }) => (
           <>
-            <Panel
-              title="Clients"
-              tools={<span className="small faint">since {moment(since)}</span>}
-            >
+            <Panel title="Clients" tools={<span className="small faint">since {moment(since)}</span>}>
               {clients.length > 0 ? (
                 <DataTable label="Clients" rows={clients} columns={COLUMNS} />
               ) : (
