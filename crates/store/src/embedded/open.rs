@@ -14,12 +14,12 @@ use wakeline_model::{RecordSet, Summary, Task, TaskKey};
 
 use super::block::{Block, BlockInfo, Rowset, StoredColumn, decode};
 use super::version::Version;
-use crate::Result;
 use crate::batch::Chunk;
+use crate::{Result, RuleBook};
 
-/// About how much memory `chunks` take once they are open and summarised.
+/// About how much memory `chunks` take once they are open, summarised and indexed.
 pub(super) fn memory_for(chunks: &[Chunk]) -> usize {
-    const TASK_BYTES: usize = 1000;
+    const TASK_BYTES: usize = 2500;
     const STEP_BYTES: usize = 350;
     chunks.iter().map(|chunk| chunk.bytes.len() + TASK_BYTES + STEP_BYTES * chunk.record_count as usize).sum()
 }
@@ -52,18 +52,18 @@ impl OpenTask {
         change(&mut task.chunks);
     }
 
-    pub(super) fn known_summary(&self) -> Option<Arc<Summary>> {
-        self.digest.get().map(|digest| digest.summary.clone())
-    }
-
     /// `version` is any that holds this very task: they all give it the same records and rules.
     pub(super) fn digest(&self, version: &Version) -> Result<&Digest> {
         if let Some(digest) = self.digest.get() {
             return Ok(digest);
         }
         let (chunks, place) = version.chunks(&self.key)?;
-        let summary = Arc::new(version.rules.summarise(&self.key, &decode(&chunks)?));
-        Ok(self.digest.get_or_init(|| Digest { summary, has_sealed_copy: place.is_some() }))
+        Ok(self.digest_of(&decode(&chunks)?, place.is_some(), &version.rules))
+    }
+
+    /// For a caller that has all its records at hand. A seal and the queries beside it thus share one summary.
+    pub(super) fn digest_of(&self, records: &RecordSet, has_sealed_copy: bool, rules: &RuleBook) -> &Digest {
+        self.digest.get_or_init(|| Digest { summary: Arc::new(rules.summarise(&self.key, records)), has_sealed_copy })
     }
 
     fn words(&self, version: &Version) -> Result<&[Word]> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use rayon::prelude::*;
-use wakeline_model::{Summary, TaskKey};
+use wakeline_model::TaskKey;
 
 use super::block::{MAX_BLOCK_TASKS, decode, encode};
 use super::open::OpenTask;
@@ -18,21 +18,28 @@ use crate::{Result, RuleBook};
 const MAX_BATCH_TASKS: usize = 5 * MAX_BLOCK_TASKS;
 const MAX_BATCH_BYTES: usize = 44 << 20;
 
-struct Source {
+struct Source<'a> {
     key: TaskKey,
     chunks: Vec<Bytes>,
-    summary: Option<Arc<Summary>>,
-    loses_content: bool,
+    origin: Origin<'a>,
 }
 
-impl Source {
+enum Origin<'a> {
+    Open { task: &'a OpenTask, has_sealed_copy: bool },
+    Sealed { loses_content: bool },
+}
+
+impl Source<'_> {
     fn prepare(self, rules: &RuleBook) -> Result<Prepared> {
-        if !self.loses_content {
-            return Prepared::new(&self.key, &self.chunks, self.summary, rules);
+        let Self { key, mut chunks, origin } = self;
+        if let Origin::Sealed { loses_content: true } = origin {
+            let kept = wakeline_analysis::without_content(&key, &decode(&chunks)?, rules.rules(&key.project));
+            chunks = vec![encode(&kept)];
         }
-        let kept =
-            wakeline_analysis::without_content(&self.key, &decode(&self.chunks)?, rules.rules(&self.key.project));
-        Prepared::new(&self.key, &[encode(&kept)], None, rules)
+        Prepared::new(&key, &chunks, |records| match origin {
+            Origin::Open { task, has_sealed_copy } => task.digest_of(records, has_sealed_copy, rules).summary.clone(),
+            Origin::Sealed { .. } => Arc::new(rules.summarise(&key, records)),
+        })
     }
 }
 
@@ -45,8 +52,9 @@ pub(super) fn write_open(
     let mut dead_rows = Vec::new();
     let sources = tasks.iter().map(|task| {
         let (chunks, place) = version.chunks(&task.key)?;
+        let origin = Origin::Open { task, has_sealed_copy: place.is_some() };
         dead_rows.extend(place.map(|place| (place.segment.info.id, place.row)));
-        Ok(Source { key: task.key.clone(), chunks, summary: task.known_summary(), loses_content: false })
+        Ok(Source { key: task.key.clone(), chunks, origin })
     });
     write_batches(sources, &version.rules, writer)?;
     Ok(dead_rows)
@@ -62,14 +70,14 @@ pub(super) fn write_sealed(
     let live = segments.iter().flat_map(|Sealed { segment, dead, .. }| {
         (0..segment.info.task_count() as u32).filter(|row| !dead.contains(row)).map(|row| {
             let (key, chunks) = (segment.key(row)?, vec![segment.records(row)?]);
-            Ok(Source { key, chunks, summary: None, loses_content: to_strip.contains(&row) })
+            Ok(Source { key, chunks, origin: Origin::Sealed { loses_content: to_strip.contains(&row) } })
         })
     });
     write_batches(live, &version.rules, writer).map(|()| Vec::new())
 }
 
-fn write_batches(
-    mut sources: impl Iterator<Item = Result<Source>>,
+fn write_batches<'a>(
+    mut sources: impl Iterator<Item = Result<Source<'a>>>,
     rules: &RuleBook,
     writer: &mut SegmentWriter,
 ) -> Result<()> {

@@ -61,7 +61,7 @@ fn samples(seed: u64, count: usize) -> Vec<Sample> {
 fn write(folder: &TempDir, id: u64, samples: &[Sample]) -> SegmentInfo {
     let rules = RuleBook::default();
     let prepare = |Sample { key, records, summary }: &Sample| {
-        Prepared::new(key, &[encode(records)], Some(Arc::new(summary.clone())), &rules)
+        Prepared::new(key, &[encode(records)], |_| Arc::new(summary.clone()))
     };
     let fill = |writer: &mut SegmentWriter| writer.add(samples.iter().map(prepare).try_collect()?);
     SegmentWriter::write(folder.path(), id, &rules, fill).unwrap().unwrap()

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use wakeline_model::search::{Word, words_of};
-use wakeline_model::{Summary, TaskKey};
+use wakeline_model::{RecordSet, Summary, TaskKey};
 
 use super::file::{self, FileWriter, Name};
 use super::piece::PieceWriter;
@@ -30,16 +30,15 @@ pub(in crate::embedded) struct Prepared {
 }
 
 impl Prepared {
-    /// `summary` may be given if it is known, and was made by `rules`.
+    /// `summarise` must follow the rules of the segment's writer.
     pub(in crate::embedded) fn new(
         key: &TaskKey,
         chunks: &[Bytes],
-        summary: Option<Arc<Summary>>,
-        rules: &RuleBook,
+        summarise: impl FnOnce(&RecordSet) -> Arc<Summary>,
     ) -> Result<Self> {
         let records = decode(chunks)?;
         Ok(Self {
-            summary: summary.unwrap_or_else(|| Arc::new(rules.summarise(key, &records))),
+            summary: summarise(&records),
             words: words_of(&key.task_id, &records),
             // Encoding several chunks as one is what stores a text once for the whole task.
             records: match chunks {
