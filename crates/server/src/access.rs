@@ -37,7 +37,7 @@ pub(crate) use self::policy::describe;
 use crate::AppState;
 use crate::error::{ApiError, ApiResult, Code};
 
-const DIRECTORY: &str = "access";
+pub(crate) const DIRECTORY: &str = "access";
 const FIRST_ADMIN: &str = "admin";
 
 pub(crate) fn routes() -> OpenApiRouter<AppState> {

@@ -18,6 +18,8 @@ mod listener;
 mod mcp;
 mod redaction;
 mod state;
+#[cfg(test)]
+mod tests;
 mod tls;
 mod turns;
 mod web;

@@ -14,6 +14,7 @@ use axum::response::Response;
 use axum::{Router, http};
 use futures::StreamExt;
 use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
 use tower::ServiceExt;
 use wakeline_model::Project;
 use wakeline_store::StoreError;
@@ -56,8 +57,10 @@ async fn admit(State(door): State<Arc<Door>>, request: Request, next: Next) -> R
     if response.headers().get(header::CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
         return response;
     }
-    // A feed has no end of its own, so it would outlast its key or its session.
+    // A feed has no end of its own, so it would outlast its key or its session. The watch is a task, since it
+    // takes locks that every request needs, and the body is left where it stands once the client stops reading.
     let withdrawn = async move { door.state.access.withdrawn(&credential, &caller).await };
+    let withdrawn = AbortOnDropHandle::new(tokio::spawn(withdrawn));
     response.map(|feed| Body::from_stream(feed.into_data_stream().take_until(withdrawn)))
 }
 

@@ -7,6 +7,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use futures::{Stream, StreamExt};
 use serde::Serialize;
 use tokio::time::MissedTickBehavior;
+use tokio_util::task::AbortOnDropHandle;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -61,8 +62,7 @@ async fn live_feed(
         async move {
             loop {
                 ticks.tick().await;
-                let feed =
-                    state.in_turn(Lane::Feed.or_phrase(&selection), feed(&state, &selection)).await.ok()?.ok()?;
+                let feed = feed_in_turn(state.clone(), selection.clone()).await.ok()?;
                 if last.as_ref() != Some(&feed) {
                     return Some((Event::default().json_data(&feed), (ticks, Some(feed))));
                 }
@@ -70,6 +70,12 @@ async fn live_feed(
         }
     });
     Ok(Sse::new(events.take_until(shutdown)).keep_alive(KeepAlive::default()))
+}
+
+/// As a task of its own, which gives its turn back even if the connection stalls in the middle.
+async fn feed_in_turn(state: AppState, selection: Selection) -> ApiResult<Feed> {
+    let query = async move { state.in_turn(Lane::Feed.or_phrase(&selection), feed(&state, &selection)).await? };
+    AbortOnDropHandle::new(tokio::spawn(query)).await?
 }
 
 async fn feed(state: &AppState, selection: &Selection) -> ApiResult<Feed> {
