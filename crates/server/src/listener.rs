@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{ConnectInfo, Request};
+use axum::http::header::CONTENT_DISPOSITION;
 use axum::serve::Listener;
-use futures::FutureExt;
+use futures::TryFutureExt;
 use hyper::body::Incoming;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
@@ -96,8 +97,13 @@ impl Ports {
         let (router, connection) = (self.router.clone(), connection.clone());
         let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            let busy = connection.busy();
-            router.clone().oneshot(request).inspect(|_| drop(busy))
+            let (busy, connection) = (connection.busy(), connection.clone());
+            router.clone().oneshot(request).map_ok(|response| {
+                drop(busy);
+                // An export can take minutes over one part, such as a row group of Parquet.
+                let is_download = response.headers().contains_key(CONTENT_DISPOSITION);
+                response.map(|body| if is_download { connection.busy_while_making(body) } else { body })
+            })
         });
         let mut http = auto::Builder::new(TokioExecutor::new());
         http.http1().max_buf_size(MAX_HEAD_BYTES);

@@ -2,9 +2,12 @@
 //!
 //! A new connection is never refused. It takes the place of the one that has been of no use for longest.
 
+use std::pin::Pin;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use axum::body::{Body, HttpBody};
+use http_body_util::StreamBody;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -71,7 +74,7 @@ pub(super) struct Connection {
 
 #[derive(Clone, Copy)]
 struct Activity {
-    /// Those whose answer has not begun.
+    /// Those that are waiting for the server.
     requests: usize,
     /// When a request last began or ended, or the client took some of an answer. Headers that trickle in do not count.
     last_at: Instant,
@@ -87,6 +90,16 @@ impl Connection {
         self.activity.lock().requests += 1;
         self.touch();
         Busy(self.clone())
+    }
+
+    /// Counts as a request whenever the client is waiting for the next part of `body`.
+    pub(super) fn busy_while_making(self: Arc<Self>, mut body: Body) -> Body {
+        let mut _busy = None;
+        Body::new(StreamBody::new(futures::stream::poll_fn(move |context| {
+            let frame = Pin::new(&mut body).poll_frame(context);
+            _busy = frame.is_pending().then(|| self.busy());
+            frame
+        })))
     }
 
     /// Returns once it has been replaced, or idle for `idle_time`.
@@ -105,5 +118,31 @@ impl Drop for Busy {
     fn drop(&mut self) {
         self.0.touch();
         self.0.activity.lock().requests -= 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use futures::{FutureExt, StreamExt};
+    use http_body_util::BodyExt;
+    use tokio::sync::oneshot;
+    use tokio::time::timeout;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_download_is_idle_only_while_it_waits_for_its_client() {
+        let (connection, idle_time) = (Connections::new().unwrap().admit().await, Duration::from_millis(10));
+        let (make, part) = oneshot::channel();
+        let parts = part.into_stream().map(|part| Ok::<&str, Infallible>(part.unwrap()));
+        let mut download = connection.clone().busy_while_making(Body::from_stream(parts));
+
+        assert!(download.frame().now_or_never().is_none());
+        assert!(timeout(5 * idle_time, connection.unwanted(idle_time)).await.is_err());
+        make.send("a row group").unwrap();
+        download.frame().await.unwrap().unwrap();
+        assert!(timeout(Duration::from_secs(30), connection.unwanted(idle_time)).await.is_ok());
     }
 }
