@@ -27,12 +27,13 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<ExitCode> {
 
 async fn verify(Args { data, repair }: &Args) -> anyhow::Result<ExitCode> {
     let inspection = Inspection::of(data).await?;
-    let Inspection { segments, sealed_tasks, journal_files, faults, .. } = &inspection;
+    let Inspection { segments, sealed_tasks, journal_files, notes, faults, .. } = &inspection;
     say(&[&format!(
         "Checked segments: {segments}, with tasks: {sealed_tasks}. Checked journal files: {journal_files}."
     )])?;
+    notes.iter().try_for_each(|note| say(&[note]))?;
     if faults.is_empty() {
-        say(&["Nothing is wrong."])?;
+        say(&[if notes.is_empty() { "Nothing is wrong." } else { "Nothing needs a repair." }])?;
         return Ok(ExitCode::SUCCESS);
     }
     for fault in faults {

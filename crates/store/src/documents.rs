@@ -187,10 +187,6 @@ pub(crate) fn to_json(document: &impl Serialize) -> String {
     serde_json::to_string(document).expect("stored documents have only text keys")
 }
 
-pub(crate) fn from_json<T: DeserializeOwned>(json: String) -> Result<T> {
-    parse(json.as_bytes())
-}
-
 fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     Ok(serde_json::from_slice(json).map_err(|_| Damaged)?)
 }

@@ -12,7 +12,7 @@ mod erase;
 mod journal;
 mod list;
 mod maintenance;
-mod manifest;
+mod marks;
 mod open;
 mod phase;
 mod reader;
@@ -28,14 +28,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use itertools::Itertools;
 use parking_lot::Mutex;
 use tempfile::TempDir;
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use wakeline_model::Timestamp;
 
-use self::catalog::Catalog;
+use self::catalog::{Catalog, Entry};
 use self::journal::Journal;
 use self::maintenance::{Maintenance, passes_check};
 use self::phase::Phase;
@@ -93,26 +92,25 @@ impl EmbeddedStore {
         let recovery = Phase::begin("recovery");
         let catalog = Catalog::open(&folder).await?;
         let contents = catalog.contents().await?;
-        let missing =
-            manifest::reconcile(&folder.segments(), &contents.segments.iter().map(|(info, _)| info).collect_vec())?;
+        let mut suspects =
+            marks::reconcile(&folder.segments(), &contents.segments.iter().map(|entry| entry.info.id).collect())?;
+        suspects.extend(contents.segments.iter().filter(|entry| entry.was_passed_over).map(|entry| entry.info.id));
         let cache = Arc::new(Cache::default());
-        let sealed = contents.segments.into_iter().map(|(info, dead)| Sealed {
-            must_purge: contents.to_purge.contains(&info.id),
+        let sealed = contents.segments.into_iter().map(|Entry { info, dead, must_purge, .. }| Sealed {
+            must_purge,
             ..Sealed::new(Segment::new(folder.segments(), info, cache.clone()), dead)
         });
         let version = Arc::new(Version::new(sealed.collect(), rules));
-        for sealed in version.sealed.iter() {
-            let id = sealed.segment.info.id;
-            if missing.contains(&id) || contents.passed_over.contains(&id) {
-                // If it fails, it is out of service for that reason instead.
-                passes_check(&version, sealed).await?;
-                sealed.put_out_of_service("its late records have yet to be joined to it");
-            }
+        for sealed in version.sealed.iter().filter(|sealed| suspects.contains(&sealed.segment.info.id)) {
+            // If it fails, it is out of service for that reason instead.
+            passes_check(&version, sealed).await?;
+            sealed.put_out_of_service("its late records have yet to be joined to it");
         }
         let current = Arc::new(Current(Mutex::new(version)));
         let room = Arc::new(Semaphore::new(policy.max_bytes * 3));
         let (for_journal, for_recovery) = (current.clone(), room.clone());
-        let recover = move || (Journal::open(&folder, contents.journal_from, for_journal, &for_recovery), folder);
+        let recover =
+            move || (Journal::open(&folder, contents.progress.journal_from, for_journal, &for_recovery), folder);
         let (journal, folder) = tokio::task::spawn_blocking(recover).await?;
         let shared = Arc::new(Shared {
             journal: journal?,
@@ -120,7 +118,7 @@ impl EmbeddedStore {
             current,
             cache,
             scores: tokio::sync::Mutex::default(),
-            maintenance: tokio::sync::Mutex::new(Maintenance::new(contents.next_segment_id)),
+            maintenance: tokio::sync::Mutex::new(Maintenance::new(contents.progress.next_segment_id())),
             room,
             work_to_do: Notify::new(),
             policy,

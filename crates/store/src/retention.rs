@@ -29,11 +29,11 @@ fn received(comparison: Comparison, instant: Timestamp) -> Predicate {
     Field::from(TaskColumn::LastReceivedAt).compare(comparison, micros(instant) as f64)
 }
 
-/// A damaged file holds up only its own tasks. The store has told of it, and a later round takes them.
-async fn erase(store: &dyn Store, selection: Selection, what: Erase, now: Timestamp) -> Result<u64> {
+/// `None` if a damaged file held up its own tasks. The store has told of it, and a later round takes them.
+async fn erase(store: &dyn Store, selection: Selection, what: Erase, now: Timestamp) -> Result<Option<u64>> {
     match store.erase(selection, what, now).await {
-        Err(crate::StoreError::OutOfService(_)) => Ok(0),
-        erased => erased,
+        Err(crate::StoreError::OutOfService(_)) => Ok(None),
+        erased => erased.map(Some),
     }
 }
 
@@ -59,8 +59,9 @@ pub async fn apply(store: &dyn Store, settings: &Settings, now: Timestamp) -> Re
                 Field::Lottery.compare(Comparison::AtLeast, sampling.keep_share),
                 ordinary(store, project, &all, now).await?,
             ]);
-            erase(store, whole.and(due), Erase::Content, now).await?;
-            settings.documents().put(SAMPLED, project, &Sampled { by: sampling, until }).await?;
+            if erase(store, whole.and(due), Erase::Content, now).await?.is_some() {
+                settings.documents().put(SAMPLED, project, &Sampled { by: sampling, until }).await?;
+            }
         }
     }
     Ok(())
@@ -135,8 +136,8 @@ pub async fn keep_within(store: &dyn Store, bytes: u64, now: Timestamp) -> Resul
         let share = (1.0 - bytes as f64 / sealed_bytes as f64).clamp(0.05, 0.25);
         let oldest = oldest(&*store.read_around_damage(now).await?, share).await?;
         match erase(store, oldest, Erase::Tasks, now).await? {
-            0 => return Ok(deleted),
-            tasks => deleted += tasks,
+            None | Some(0) => return Ok(deleted),
+            Some(tasks) => deleted += tasks,
         }
     }
 }

@@ -52,8 +52,8 @@ fn bits(digits: &[u8]) -> Option<i64> {
 }
 
 const AS_TEXT: u64 = 0;
-/// Lower tags are an [`IdForm`]. From here on, a tag refers to an earlier id.
-const REFERENCES: u64 = 4;
+/// Lower tags are an [`IdForm`], or are kept for one. From here on, a tag refers to an earlier id.
+const REFERENCES: u64 = 8;
 
 impl Codec for StepId {
     fn encode<'a>(&'a self, to: &mut Encoder<'a>) {

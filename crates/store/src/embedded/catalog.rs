@@ -1,40 +1,82 @@
 //! The SQLite database that says which segments exist and which journal files still count. It holds scores too.
+//!
+//! SQLite does not notice a changed byte within a value, so every row is a key, some JSON, and a checksum of the two.
 
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use sqlx::SqlitePool;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sqlx::{SqliteConnection, SqlitePool};
 use wakeline_model::Score;
+use wakeline_model::codec::Damaged;
 
 use super::segment::SegmentInfo;
-use crate::documents::{copy_sqlite, from_json, open_sqlite, scrub_sqlite, to_json};
+use crate::documents::{copy_sqlite, open_sqlite, scrub_sqlite, to_json};
 use crate::folder::CATALOG_FILE;
 use crate::{Folder, Result, StoreError};
 
 const SCHEMA: &str = "
-    CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
-    CREATE TABLE IF NOT EXISTS dead_rows (
-        segment INTEGER NOT NULL REFERENCES segments ON DELETE CASCADE,
-        row INTEGER NOT NULL,
-        PRIMARY KEY (segment, row)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS purges (segment INTEGER PRIMARY KEY REFERENCES segments ON DELETE CASCADE);
-    CREATE TABLE IF NOT EXISTS passed_over (segment INTEGER PRIMARY KEY REFERENCES segments ON DELETE CASCADE);
-    CREATE TABLE IF NOT EXISTS progress (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
-    CREATE TABLE IF NOT EXISTS scores (arrival INTEGER PRIMARY KEY, is_placed INTEGER NOT NULL, json TEXT NOT NULL);
+    CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY, json TEXT NOT NULL, checksum INTEGER NOT NULL);
+    CREATE TABLE IF NOT EXISTS progress (zero INTEGER PRIMARY KEY, json TEXT NOT NULL, checksum INTEGER NOT NULL);
+    CREATE TABLE IF NOT EXISTS scores (arrival INTEGER PRIMARY KEY, json TEXT NOT NULL, checksum INTEGER NOT NULL);
 ";
+
+/// Of any table.
+type Row<Json> = (i64, Json, i64);
+
+fn checksum(key: i64, json: &[u8]) -> i64 {
+    let mut hasher = crc32fast::Hasher::new();
+    [&key.to_le_bytes(), json].iter().for_each(|bytes| hasher.update(bytes));
+    hasher.finalize().into()
+}
+
+fn to_row(key: i64, value: &impl Serialize) -> Row<String> {
+    let json = to_json(value);
+    let checksum = checksum(key, json.as_bytes());
+    (key, json, checksum)
+}
+
+fn from_row<T: DeserializeOwned>((key, json, stored): Row<Vec<u8>>) -> Result<T> {
+    Ok((stored == checksum(key, &json)).then(|| serde_json::from_slice(&json).ok()).flatten().ok_or(Damaged)?)
+}
 
 pub(super) struct Catalog(SqlitePool);
 
 #[derive(Default)]
 pub(super) struct Contents {
-    /// Oldest first, each with its dead rows.
-    pub(super) segments: Vec<(SegmentInfo, BTreeSet<u32>)>,
-    pub(super) to_purge: Vec<u64>,
-    /// Segments that were out of service while others changed, and whose tasks may have second copies.
-    pub(super) passed_over: Vec<u64>,
+    /// Oldest first.
+    pub(super) segments: Vec<Entry>,
+    pub(super) progress: Progress,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) info: SegmentInfo,
+    pub(super) dead: BTreeSet<u32>,
+    pub(super) must_purge: bool,
+    /// It was out of service while others changed, so its tasks may have second copies.
+    pub(super) was_passed_over: bool,
+}
+
+impl From<SegmentInfo> for Entry {
+    fn from(info: SegmentInfo) -> Self {
+        Self { info, dead: BTreeSet::new(), must_purge: false, was_passed_over: false }
+    }
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Progress {
     /// Journal files before this one are covered by segments.
     pub(super) journal_from: u64,
-    pub(super) next_segment_id: u64,
+    last_segment_id: u64,
+}
+
+impl Progress {
+    /// A number is never used again, so that a file which is put back cannot be taken for another.
+    pub(super) fn next_segment_id(self) -> u64 {
+        self.last_segment_id + 1
+    }
 }
 
 /// Takes effect whole or not at all, and applying it twice is harmless.
@@ -53,7 +95,7 @@ pub(super) struct Change {
     pub(super) erases: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StoredScore {
     /// Rises with each score received.
     pub(super) arrival: i64,
@@ -72,43 +114,28 @@ impl Catalog {
         in_catalog(open_sqlite(&folder.catalog_database(), SCHEMA)).await.map(Self)
     }
 
-    /// None, if the damage to the catalog reaches them.
+    /// Those that the damage to the catalog has not reached.
     pub(super) async fn salvage_scores(folder: &Folder) -> Vec<StoredScore> {
         if folder.lacks(CATALOG_FILE) {
             return Vec::new();
         }
         let Ok(catalog) = Self::open(folder).await else { return Vec::new() };
-        let scores = catalog.scores().await;
+        let rows = catalog.score_rows().await;
         catalog.close().await;
-        scores.unwrap_or_default()
+        rows.into_iter().flatten().flat_map(from_row).collect()
     }
 
     pub(super) async fn contents(&self) -> Result<Contents> {
-        in_catalog(self.read_contents()).await
-    }
-
-    async fn read_contents(&self) -> Result<Contents> {
-        let dead: Vec<(u64, u32)> = sqlx::query_as("SELECT segment, row FROM dead_rows").fetch_all(&self.0).await?;
-        let mut dead = dead.into_iter().into_grouping_map().collect::<BTreeSet<u32>>();
-        let infos = sqlx::query_scalar("SELECT json FROM segments ORDER BY id").fetch_all(&self.0).await?;
-        let infos: Vec<SegmentInfo> = infos.into_iter().map(from_json).try_collect()?;
-        let progress = |name| sqlx::query_scalar::<_, u64>("SELECT value FROM progress WHERE name = $1").bind(name);
-        let with_dead_rows = |info: SegmentInfo| {
-            let rows = dead.remove(&info.id).unwrap_or_default();
-            (info, rows)
-        };
-        Ok(Contents {
-            journal_from: progress("journal_from").fetch_optional(&self.0).await?.unwrap_or(0),
-            to_purge: sqlx::query_scalar("SELECT segment FROM purges").fetch_all(&self.0).await?,
-            passed_over: sqlx::query_scalar("SELECT segment FROM passed_over").fetch_all(&self.0).await?,
-            next_segment_id: progress("last_segment")
-                .fetch_optional(&self.0)
-                .await?
-                .max(infos.last().map(|info| info.id))
-                .unwrap_or(0)
-                + 1,
-            segments: infos.into_iter().map(with_dead_rows).collect(),
+        in_catalog(async {
+            let mut database = self.0.acquire().await?;
+            let rows = sqlx::query_as("SELECT * FROM segments ORDER BY id").fetch_all(&mut *database).await?;
+            let (segments, mut progress): (Vec<Entry>, _) =
+                (rows.into_iter().map(from_row).try_collect()?, read_progress(&mut database).await?);
+            // No checksum can tell of a row that has gone.
+            progress.last_segment_id = progress.last_segment_id.max(segments.last().map_or(0, |last| last.info.id));
+            Ok(Contents { segments, progress })
         })
+        .await
     }
 
     /// `passed_over` are the segments that are out of service as it is made.
@@ -118,50 +145,43 @@ impl Catalog {
 
     async fn commit(&self, change: &Change, passed_over: &[u64]) -> Result<()> {
         let mut transaction = self.0.begin().await?;
-        if let Some(info) = &change.added {
-            let insert =
-                sqlx::query("INSERT OR IGNORE INTO segments VALUES ($1, $2)").bind(info.id as i64).bind(to_json(info));
-            insert.execute(&mut *transaction).await?;
-            // A number is never used again, so that a file which is put back cannot be taken for another.
-            let count =
-                "INSERT INTO progress VALUES ('last_segment', $1) ON CONFLICT DO UPDATE SET value = max(value, $1)";
-            sqlx::query(count).bind(info.id as i64).execute(&mut *transaction).await?;
+        let dead_rows = change.dead_rows.iter().copied().into_group_map();
+        let changed = dead_rows.keys().chain(&change.to_purge).chain(passed_over).chain(&change.mended).collect_vec();
+        let select = sqlx::query_as("SELECT * FROM segments WHERE id IN (SELECT value FROM json_each($1))");
+        let rows = select.bind(to_json(&changed)).fetch_all(&mut *transaction).await?;
+        let entries: Vec<Entry> = rows.into_iter().map(from_row).try_collect()?;
+        for mut entry in change.added.clone().map(Entry::from).into_iter().chain(entries) {
+            let id = entry.info.id;
+            entry.dead.extend(dead_rows.get(&id).into_iter().flatten());
+            entry.must_purge |= change.to_purge.contains(&id);
+            entry.was_passed_over = (entry.was_passed_over || passed_over.contains(&id)) && change.mended != Some(id);
+            put(&mut transaction, "REPLACE INTO segments VALUES ($1, $2, $3)", to_row(id as i64, &entry)).await?;
         }
-        if let Some(number) = change.journal_from {
-            let update = sqlx::query("REPLACE INTO progress VALUES ('journal_from', $1)").bind(number as i64);
-            update.execute(&mut *transaction).await?;
-        }
-        let bury = "INSERT OR IGNORE INTO dead_rows SELECT value ->> 0, value ->> 1 FROM json_each($1)";
-        sqlx::query(bury).bind(to_json(&change.dead_rows)).execute(&mut *transaction).await?;
-        let purge = "INSERT OR IGNORE INTO purges SELECT value FROM json_each($1)";
-        sqlx::query(purge).bind(to_json(&change.to_purge)).execute(&mut *transaction).await?;
-        let pass =
-            "INSERT OR IGNORE INTO passed_over SELECT id FROM segments WHERE id IN (SELECT value FROM json_each($1))";
-        sqlx::query(pass).bind(to_json(&passed_over)).execute(&mut *transaction).await?;
-        let mend = sqlx::query("DELETE FROM passed_over WHERE segment = $1").bind(change.mended.map(|id| id as i64));
-        mend.execute(&mut *transaction).await?;
         let remove = "DELETE FROM segments WHERE id IN (SELECT value FROM json_each($1))";
         sqlx::query(remove).bind(to_json(&change.removed)).execute(&mut *transaction).await?;
+        if change.added.is_some() || change.journal_from.is_some() {
+            let before = read_progress(&mut transaction).await?;
+            let progress = Progress {
+                journal_from: change.journal_from.unwrap_or(before.journal_from),
+                last_segment_id: before.last_segment_id.max(change.added.as_ref().map_or(0, |info| info.id)),
+            };
+            put(&mut transaction, "REPLACE INTO progress VALUES ($1, $2, $3)", to_row(0, &progress)).await?;
+        }
         Ok(transaction.commit().await?)
     }
 
     /// In order of arrival.
     pub(super) async fn scores(&self) -> Result<Vec<StoredScore>> {
-        in_catalog(self.read_scores()).await
+        in_catalog(async { self.score_rows().await?.into_iter().map(from_row).collect() }).await
     }
 
-    async fn read_scores(&self) -> Result<Vec<StoredScore>> {
-        let rows =
-            sqlx::query_as("SELECT arrival, is_placed, json FROM scores ORDER BY arrival").fetch_all(&self.0).await?;
-        rows.into_iter()
-            .map(|(arrival, is_placed, json)| Ok(StoredScore { arrival, is_placed, score: from_json(json)? }))
-            .collect()
+    async fn score_rows(&self) -> Result<Vec<Row<Vec<u8>>>> {
+        Ok(sqlx::query_as("SELECT * FROM scores ORDER BY arrival").fetch_all(&self.0).await?)
     }
 
     /// Writes `scores`, then deletes those that arrived as `replaced`.
     pub(super) async fn put_scores(&self, scores: &[StoredScore], replaced: &[i64]) -> Result<()> {
-        let rows: Vec<_> =
-            scores.iter().map(|stored| (stored.arrival, stored.is_placed, to_json(&stored.score))).collect();
+        let rows = scores.iter().map(|stored| to_row(stored.arrival, stored)).collect_vec();
         let mut transaction = self.0.begin().await?;
         let put = "REPLACE INTO scores SELECT value ->> 0, value ->> 1, value ->> 2 FROM json_each($1)";
         sqlx::query(put).bind(to_json(&rows)).execute(&mut *transaction).await?;
@@ -181,4 +201,17 @@ impl Catalog {
     pub(super) async fn close(&self) {
         self.0.close().await;
     }
+}
+
+async fn read_progress(database: &mut SqliteConnection) -> Result<Progress> {
+    sqlx::query_as("SELECT * FROM progress").fetch_optional(database).await?.map_or(Ok(Progress::default()), from_row)
+}
+
+async fn put(
+    database: &mut SqliteConnection,
+    statement: &'static str,
+    (key, json, checksum): Row<String>,
+) -> Result<()> {
+    sqlx::query(statement).bind(key).bind(json).bind(checksum).execute(database).await?;
+    Ok(())
 }

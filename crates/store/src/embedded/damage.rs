@@ -64,10 +64,14 @@ impl Sealed {
             && info.blocks.iter().any(|block| block.may_overlap(selection) && may_meet(block, &selection.filter))
     }
 
-    /// False if its ids are among what is damaged.
-    fn is_known_to_hold(&self, key: &TaskKey) -> bool {
-        let is_the_task = |row| !self.dead.contains(&row) && self.segment.key(row).is_ok_and(|found| found == *key);
-        self.segment.rows_that_may_be(id_hash(&key.task_id)).is_ok_and(|mut rows| rows.any(is_the_task))
+    pub(super) fn may_hold_task(&self, key: &TaskKey) -> bool {
+        self.segment.info.rules.contains_key(&key.project) && self.holds(key).unwrap_or(true)
+    }
+
+    /// It fails if its ids are among what is damaged.
+    fn holds(&self, key: &TaskKey) -> Result<bool> {
+        let rows = self.segment.rows_that_may_be(id_hash(&key.task_id))?.filter(|row| !self.dead.contains(row));
+        rows.map(|row| self.segment.key(row)).process_results(|mut keys| keys.contains(key))
     }
 }
 
@@ -96,7 +100,7 @@ impl Version {
 
     /// Refuses a task of which only the late records can be read.
     pub(super) fn require_task(&self, key: &TaskKey) -> Result<()> {
-        self.refuse_if(|sealed| sealed.is_known_to_hold(key))
+        self.refuse_if(|sealed| sealed.holds(key).unwrap_or(false))
     }
 
     fn refuse_if(&self, is_needed: impl Fn(&Sealed) -> bool) -> Result<()> {

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use wakeline_model::{TaskKey, Timestamp};
+use itertools::Itertools;
+use wakeline_model::{Score, TaskKey, Timestamp};
 
 use super::Shared;
 use super::catalog::Change;
@@ -37,22 +38,20 @@ pub(super) async fn run(shared: &Shared, selection: Selection, what: Erase, now:
     if what == Erase::Tasks && selection.filter == Predicate::TRUE {
         shared.scores.lock().await.remove_waiting(&selection, &shared.catalog).await?;
     }
-    let mut erased =
-        if what == Erase::Tasks { drop_expired_damage(shared, &mut maintenance, &selection).await? } else { 0 };
+    let mut erased = 0;
+    if what == Erase::Tasks {
+        let (reader, selection) = (shared.reader(now).await?, selection.clone());
+        let search = move || reader.version.around_damage(|| find_expired_damage(&reader, &selection));
+        erased += erase_found(shared, &mut maintenance, tokio::task::spawn_blocking(search).await??, what).await?;
+    }
     for is_last_pass in [false, true] {
         let (reader, selection) = (shared.reader(now).await?.around_damage(), selection.clone());
         let take_reopened = is_last_pass && what == Erase::Tasks;
         let search = move || reader.version.around_damage(|| find(&reader, &selection, take_reopened));
         let found = tokio::task::spawn_blocking(search).await??;
-        erased += found.rows.values().map(|rows| rows.len() as u64).sum::<u64>();
         // While content is dropped, a late record can move a task to a new segment.
         let (has_open_tasks, may_have_moved) = (found.has_open_tasks, what == Erase::Content && !found.rows.is_empty());
-        if !found.rows.is_empty() {
-            shared.folder.release_reserve();
-            let done = erase_sealed(shared, &mut maintenance, found, what).await;
-            shared.folder.keep_reserve();
-            done?;
-        }
+        erased += erase_found(shared, &mut maintenance, found, what).await?;
         if is_last_pass || !(has_open_tasks || may_have_moved) {
             break;
         }
@@ -64,21 +63,16 @@ pub(super) async fn run(shared: &Shared, selection: Selection, what: Erase, now:
     Ok(erased)
 }
 
-/// A damaged segment need not be read to know that all its tasks are too old. Returns how many there were.
-async fn drop_expired_damage(shared: &Shared, maintenance: &mut Maintenance, selection: &Selection) -> Result<u64> {
-    let Selection { scope, from: None, to: Some(to), filter } = selection else { return Ok(0) };
-    let (mut removed, mut tasks) = (Vec::new(), 0);
-    for (sealed, _) in shared.current.get().damaged().filter(|_| *filter == Predicate::TRUE) {
-        let info = &sealed.segment.info;
-        if starts(info).1 < *to && info.rules.keys().all(|project| scope.includes(project)) {
-            removed.push(info.id);
-            tasks += sealed.live_tasks() as u64;
-        }
+/// Returns how many tasks there were.
+async fn erase_found(shared: &Shared, maintenance: &mut Maintenance, found: Found, what: Erase) -> Result<u64> {
+    if found.rows.is_empty() {
+        return Ok(0);
     }
-    if !removed.is_empty() {
-        maintenance.publish(shared, Change { removed, erases: true, ..Change::default() }).await?;
-    }
-    Ok(tasks)
+    let tasks = found.rows.values().map(|rows| rows.len() as u64).sum();
+    shared.folder.release_reserve();
+    let done = erase_sealed(shared, maintenance, found, what).await;
+    shared.folder.keep_reserve();
+    done.map(|()| tasks)
 }
 
 async fn erase_sealed(shared: &Shared, maintenance: &mut Maintenance, found: Found, what: Erase) -> Result<()> {
@@ -152,6 +146,31 @@ fn find(reader: &EmbeddedReader, selection: &Selection, take_reopened: bool) -> 
                 found.with_earlier_copies.push(segment.info.id);
                 break;
             }
+        }
+    }
+    Ok(found)
+}
+
+/// A damaged segment need not be read to know that all its tasks are too old. Their keys may be out of reach, so their
+/// scores are those whose task is nowhere else, and any dead row of an older segment may be an earlier copy.
+fn find_expired_damage(reader: &EmbeddedReader, selection: &Selection) -> Result<Found> {
+    let (version, mut found) = (&reader.version, Found::default());
+    let Selection { scope, from: None, to: Some(to), filter } = selection else { return Ok(found) };
+    let (expired, others): (Vec<_>, Vec<_>) = version.damaged().map(|(sealed, _)| sealed).partition(|sealed| {
+        let info = &sealed.segment.info;
+        *filter == Predicate::TRUE && starts(info).1 < *to && info.rules.keys().all(|project| scope.includes(project))
+    });
+    let Some(newest) = expired.last().map(|sealed| sealed.segment.info.id) else { return Ok(found) };
+    found.rows = expired.iter().map(|sealed| (sealed.segment.info.id, sealed.live_rows().collect())).collect();
+    let with_dead_rows = version.sound().filter(|sealed| !sealed.dead.is_empty()).map(|sealed| sealed.segment.info.id);
+    found.with_earlier_copies = with_dead_rows.filter(|id| *id < newest).collect();
+    let key_of = |score: &Score| Some(TaskKey { project: score.project.clone()?, task_id: score.task_id.clone()? });
+    for key in reader.scores.all().filter_map(key_of).sorted().dedup() {
+        let is_elsewhere = version.open_task(&key).is_some()
+            || version.place(&key)?.is_some()
+            || others.iter().any(|sealed| sealed.may_hold_task(&key));
+        if !is_elsewhere && scope.includes(&key.project) {
+            found.with_scores.push(key);
         }
     }
     Ok(found)

@@ -15,7 +15,7 @@ pub(super) use self::lost::{losses, set_aside_chunks};
 use super::open::memory_for;
 use super::version::{Current, Version};
 use crate::batch::Chunk;
-use crate::folder::{discard, numbered_files, sync_folder};
+use crate::folder::{discard, numbered_files, short_name, sync_folder};
 use crate::{Folder, Result, StoreError};
 
 const EXTENSION: &str = "journal";
@@ -93,11 +93,25 @@ pub(super) fn read(path: &Path) -> Result<Frames> {
     Ok(frame::read_all(fs::read(path).map_err(StoreError::io("read", path))?.into()))
 }
 
-fn replay(path: &Path, set_aside: &Path) -> Result<Vec<Chunk>> {
-    let Frames { chunks, damaged_bytes, unfinished_bytes } = read(path)?;
-    if unfinished_bytes > 0 {
-        tracing::info!("{} ends in a write that was cut off before it was acknowledged", path.display());
+impl Frames {
+    /// Nothing in the file tells a write that was cut off from an end that the disk lost later.
+    pub(super) fn note_on_end(&self, path: &Path) -> Option<String> {
+        let (file, bytes) = (short_name(path), self.unfinished_bytes);
+        (bytes > 0).then(|| {
+            format!(
+                "{file} ends in {bytes} unfinished bytes, which a start drops. A crash leaves these of requests \
+                 that it had not acknowledged. If the disk lost them after a sync, send the last requests again."
+            )
+        })
     }
+}
+
+fn replay(path: &Path, set_aside: &Path) -> Result<Vec<Chunk>> {
+    let frames = read(path)?;
+    if let Some(note) = frames.note_on_end(path) {
+        tracing::warn!("{note}");
+    }
+    let Frames { chunks, damaged_bytes, .. } = frames;
     if damaged_bytes > 0 {
         tracing::error!("{damaged_bytes} bytes of {} are damaged", path.display());
         lost::set_aside(&fs::read(path).map_err(StoreError::io("read", path))?, set_aside)?;

@@ -21,7 +21,7 @@ use super::phase::Phase;
 use super::refill::{write_open, write_sealed};
 use super::segment::{Segment, SegmentWriter};
 use super::version::{Sealed, Version};
-use super::{Shared, manifest};
+use super::{Shared, marks};
 use crate::{Result, StoreError};
 
 const CHECK_EVERY: Duration = Duration::from_secs(5);
@@ -177,11 +177,11 @@ impl Maintenance {
     pub(super) async fn finish_publishing(&mut self, shared: &Shared) -> Result<()> {
         let Some((change, sealed)) = &self.unpublished else { return Ok(()) };
         let (folder, removed) = (shared.folder.segments(), change.removed.clone());
-        tokio::task::spawn_blocking(move || manifest::withdraw(&folder, &removed)).await??;
+        tokio::task::spawn_blocking(move || marks::withdraw(&folder, &removed)).await??;
         let passed_over = shared.current.get().damaged().map(|(sealed, _)| sealed.segment.info.id).collect_vec();
         shared.catalog.apply(change, &passed_over).await?;
         let added = change.added.clone().map(|info| {
-            manifest::write(&shared.folder.segments(), &info);
+            marks::publish(&shared.folder.segments(), info.id);
             Segment::new(shared.folder.segments(), info, shared.cache.clone())
         });
         shared.current.change(|version| version.publish(change, added, sealed));

@@ -42,13 +42,11 @@ use crate::folder::discard;
 use crate::query::{Rows, id_hash};
 use crate::table::{Column, TaskColumn};
 
-/// What the catalog keeps of a segment.
+/// What is known of a segment without reading it. Its file has this too, so that the catalog can be made again.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct SegmentInfo {
     pub(super) id: u64,
     pub(super) blocks: Vec<BlockInfo>,
-    /// Where the last piece of the file is, which lists the others.
-    directory: Range<u64>,
     /// Before compression.
     pub(super) record_bytes: usize,
     /// The fingerprint of the rules that each project's tasks were summarised by.
@@ -56,6 +54,11 @@ pub(super) struct SegmentInfo {
 }
 
 impl SegmentInfo {
+    /// As the segment's own file gives it.
+    pub(super) fn read(folder: &Path, id: u64) -> Result<Self> {
+        SegmentFile::new(folder, id, None).info()
+    }
+
     pub(super) fn task_count(&self) -> usize {
         self.first_row(self.blocks.len())
     }
@@ -89,7 +92,7 @@ pub(super) struct Segment {
 impl Segment {
     pub(super) fn new(folder: PathBuf, info: SegmentInfo, cache: Arc<Cache>) -> Self {
         Self {
-            file: SegmentFile::new(&folder, info.id, info.directory.clone()),
+            file: SegmentFile::new(&folder, info.id, Some(&info)),
             cache,
             info,
             ids: OnceLock::new(),
@@ -104,6 +107,11 @@ impl Segment {
     /// Reads every byte from the disk, past the cache. Damage is a [`crate::StoreError::DamagedFile`].
     pub(super) fn check(&self) -> Result<()> {
         self.file.check()
+    }
+
+    /// For a repair: lets its tasks be read although one end of the file is damaged.
+    pub(super) fn salvage(&self) -> Result<()> {
+        self.file.salvage()
     }
 
     /// Its file goes when the last reader lets go of it.

@@ -14,11 +14,11 @@ use sqlx::{ConnectOptions, Connection};
 use wakeline_model::TaskId;
 
 use super::block::decode;
-use super::catalog::{Catalog, Contents};
+use super::catalog::{Catalog, Contents, Entry};
 use super::damage::starts;
 use super::segment::{Segment, SegmentInfo};
 use super::version::Sealed;
-use super::{journal, manifest};
+use super::{journal, marks};
 use crate::folder::{CATALOG_FILE, SETTINGS_FILE, numbered_files, short_name};
 use crate::query::Rows;
 use crate::{Folder, Result, StoreError};
@@ -30,6 +30,8 @@ pub struct Inspection {
     pub segments: usize,
     pub sealed_tasks: usize,
     pub journal_files: usize,
+    /// What is worth knowing, and is no fault.
+    pub notes: Vec<String>,
     /// In the order in which they are repaired.
     pub faults: Vec<Fault>,
     folder: Folder,
@@ -47,7 +49,7 @@ enum Kind {
     },
     /// Published segments that the catalog does not have.
     Unlisted(Vec<SegmentInfo>),
-    /// Files of segments that neither the catalog nor a manifest describes.
+    /// Files of segments that the catalog does not have, and that do not describe themselves.
     Unknown(Vec<PathBuf>),
     Segment {
         sealed: Sealed,
@@ -79,36 +81,45 @@ impl Inspection {
 
     fn of_files(folder: Folder, contents: Option<Contents>, mut faults: Vec<Kind>) -> Result<Self> {
         let has_catalog = contents.is_some();
-        let Contents { mut segments, journal_from, .. } = contents.unwrap_or_default();
+        let Contents { mut segments, progress } = contents.unwrap_or_default();
         let mut others = numbered_files(&folder.segments())?;
-        others.retain(|(id, _)| segments.binary_search_by_key(id, |(info, _)| info.id).is_err());
+        others.retain(|(id, _)| segments.binary_search_by_key(id, |entry| entry.info.id).is_err());
         let published: BTreeSet<u64> =
-            others.iter().filter(|(_, path)| manifest::is_one(path)).map(|(id, _)| *id).collect();
-        let manifests = others.iter().filter(|(_, path)| manifest::is_one(path));
-        let unlisted =
-            manifests.filter_map(|(id, path)| manifest::read(path).filter(|info| info.id == *id)).collect_vec();
+            others.iter().filter(|(_, path)| marks::is_one(path)).map(|(id, _)| *id).collect();
         // With a catalog to go by, files that were never published are the harmless leftovers of a crash.
-        others.retain(|(id, _)| (!has_catalog || published.contains(id)) && unlisted.iter().all(|info| info.id != *id));
-        segments.extend(unlisted.iter().map(|info| (info.clone(), BTreeSet::new())));
+        others.retain(|(id, _)| !has_catalog || published.contains(id));
+        let mut unlisted = Vec::new();
+        for id in others.iter().map(|(id, _)| *id).dedup() {
+            match SegmentInfo::read(&folder.segments(), id) {
+                Err(StoreError::DamagedFile { .. }) => {}
+                info => unlisted.push(info?),
+            }
+        }
+        others.retain(|(id, _)| unlisted.iter().all(|info| info.id != *id));
+        segments.extend(unlisted.iter().cloned().map(Entry::from));
         faults.extend((!unlisted.is_empty()).then_some(Kind::Unlisted(unlisted)));
         faults.extend((!others.is_empty()).then(|| Kind::Unknown(others.into_iter().map(|(_, path)| path).collect())));
 
         let segment_count = segments.len();
-        let sealed_tasks = segments.iter().map(|(info, dead)| info.task_count() - dead.len()).sum();
+        let sealed_tasks = segments.iter().map(|entry| entry.info.task_count() - entry.dead.len()).sum();
         // Each has a cache of its own, or they would push out each other's blocks while those are being read.
-        let open = |(info, dead)| Sealed::new(Segment::new(folder.segments(), info, Arc::default()), dead);
+        let open = |Entry { info, dead, .. }| Sealed::new(Segment::new(folder.segments(), info, Arc::default()), dead);
         let damaged = segments.into_par_iter().filter_map(|listed| fault_of_segment(open(listed)).transpose());
         faults.extend(damaged.collect::<Result<Vec<_>>>()?);
 
         let mut journal = numbered_files(&folder.journal())?;
-        journal.retain(|(number, _)| *number >= journal_from);
+        journal.retain(|(number, _)| *number >= progress.journal_from);
+        let mut notes = Vec::new();
         for (_, path) in &journal {
-            faults.extend(fault_of_journal(path)?);
+            let frames = journal::read(path)?;
+            notes.extend(frames.note_on_end(path));
+            faults.extend(fault_of_journal(path, frames));
         }
         Ok(Self {
             segments: segment_count,
             sealed_tasks,
             journal_files: journal.len(),
+            notes,
             faults: faults.into_iter().map(Fault).collect(),
             folder,
         })
@@ -149,6 +160,7 @@ fn fault_of_segment(sealed: Sealed) -> Result<Option<Kind>> {
         read => read.map(|()| None),
     };
     let (mut fault, mut lost_rows, mut first) = (fault_of(segment.check())?, BTreeSet::new(), 0);
+    fault_of(segment.salvage())?;
     // A block's records are read together, so they are lost together.
     for block in &segment.info.blocks {
         let rows = first..first + block.count(Rows::Tasks) as u32;
@@ -164,12 +176,11 @@ fn fault_of_segment(sealed: Sealed) -> Result<Option<Kind>> {
     Ok(fault.map(|fault| Kind::Segment { sealed, fault, lost_rows, lost_ids }))
 }
 
-fn fault_of_journal(path: &Path) -> Result<Option<Kind>> {
-    let journal::Frames { chunks, damaged_bytes, .. } = journal::read(path)?;
+fn fault_of_journal(path: &Path, journal::Frames { chunks, damaged_bytes, .. }: journal::Frames) -> Option<Kind> {
     let undecodable = chunks.into_iter().filter(|chunk| decode(std::slice::from_ref(&chunk.bytes)).is_err());
     let undecodable = undecodable.map(|chunk| chunk.key.task_id).unique().collect_vec();
     let is_sound = damaged_bytes == 0 && undecodable.is_empty();
-    Ok((!is_sound).then(|| Kind::Journal { file: short_name(path), damaged_bytes, undecodable }))
+    (!is_sound).then(|| Kind::Journal { file: short_name(path), damaged_bytes, undecodable })
 }
 
 impl fmt::Display for Fault {

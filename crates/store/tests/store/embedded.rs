@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 
-use wakeline_model::testing::{at_ms, key, llm};
-use wakeline_model::{Message, Role};
+use wakeline_model::testing::{agent, at_ms, key, llm};
+use wakeline_model::{Message, Retention, Role, Sampling};
 use wakeline_store::query::{Aggregate, Rows, Statistic};
 use wakeline_store::{EncodedBatch, Erase, Folder, SealPolicy, StoreError};
 
-use crate::support::{TestStore, Upset, batch, small_task};
+use crate::erasing::DAY_MS;
+use crate::support::{TestStore, Upset, batch, score, small_task};
 
 fn files(store: &TestStore, folder: &str) -> Vec<PathBuf> {
     fs::read_dir(store.folder.path().join(folder)).unwrap().map(|entry| entry.unwrap().path()).collect()
@@ -158,6 +159,55 @@ async fn deleting_frees_whole_segments_while_no_new_one_can_be_written() {
     store.suffer(Upset::Crash).await;
     store.suffer(Upset::Tidy).await;
     assert!(!store.any_file_holds("old 3"));
+}
+
+/// Restarts without a segment's file, and returns its path and its bytes.
+async fn take_away(store: &mut TestStore, id: u64) -> (PathBuf, Vec<u8>) {
+    let path = store.folder.path().join(format!("segments/{id:010}.segment"));
+    let bytes = fs::read(&path).unwrap();
+    fs::remove_file(&path).unwrap();
+    store.suffer(Upset::Crash).await;
+    (path, bytes)
+}
+
+#[tokio::test]
+async fn sampling_comes_back_for_the_tasks_of_a_segment_that_was_out_of_service() {
+    let mut store = TestStore::embedded().await;
+    store.send("t", [agent("root").span_ms(0, 10).input("Read the page").output("Done.")]).await;
+    store.suffer(Upset::Tidy).await;
+    let (path, bytes) = take_away(&mut store, 1).await;
+    let sampled = Retention { sampling: Some(Sampling { keep_share: 0.0, after_hours: 24.0 }), ..Retention::default() };
+    store.now = at_ms(2 * DAY_MS);
+    store.retain(sampled).await;
+
+    fs::write(path, bytes).unwrap();
+    store.suffer(Upset::Tidy).await;
+    store.retain(sampled).await;
+    assert_eq!(store.ids("content_dropped:true").await, "t");
+}
+
+#[tokio::test]
+async fn a_missing_segment_expires_with_its_scores_and_the_earlier_copies_of_its_tasks() {
+    let mut store = TestStore::embedded().await;
+    store.now = at_ms(10 * DAY_MS);
+    for number in 0..6 {
+        store.send(&format!("kept {number}"), small_task(10 * DAY_MS, 10)).await;
+    }
+    store.send("old", small_task(0, 10)).await;
+    store.score(score("old", "quokkasecret", 1.0)).await;
+    store.score(score("kept 0", "stars", 1.0)).await;
+    store.suffer(Upset::Tidy).await;
+    store.send("old", [llm("late").parent("root").span_ms(8, 9)]).await;
+    store.suffer(Upset::Tidy).await;
+    assert_eq!(store.sql("select count(*) as n from scores").await[0]["n"], 2);
+    take_away(&mut store, 2).await;
+    let with_earlier_copy = store.folder.path().join("segments/0000000001.segment");
+    assert!(with_earlier_copy.exists());
+
+    store.retain(Retention { task_days: Some(5.0), ..Retention::default() }).await;
+    assert!(!with_earlier_copy.exists() && !store.any_file_holds("quokkasecret"));
+    let counts = store.sql("select count(*) as tasks, (select count(*) from scores) as scores from tasks").await;
+    assert_eq!(counts, serde_json::json!([{"tasks": 6, "scores": 1}]));
 }
 
 /// The numbers of tasks and of steps, unless they are refused.

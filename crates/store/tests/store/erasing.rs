@@ -7,7 +7,7 @@ use wakeline_store::{Erase, retention};
 
 use crate::support::{MINUTE_MS, TestStore, Upset, batch, score, small_task};
 
-const DAY_MS: i64 = 24 * 60 * MINUTE_MS;
+pub(crate) const DAY_MS: i64 = 24 * 60 * MINUTE_MS;
 
 /// A task whose tool returns `bytes` that do not compress.
 fn heavy_task(start: i64, bytes: usize, random: &mut fastrand::Rng) -> Vec<RecordBuilder> {
@@ -33,7 +33,7 @@ impl TestStore {
         self.store().erase(self.selection(filter), what, self.now).await.unwrap()
     }
 
-    async fn retain(&self, retention: Retention) {
+    pub(crate) async fn retain(&self, retention: Retention) {
         let settings = self.stored_settings().await;
         settings
             .set(&Project::DEFAULT, ProjectSettings { retention, ..ProjectSettings::default() }, &**self.store())

@@ -78,6 +78,42 @@ fn a_lost_or_damaged_catalog_stops_the_start_and_is_rebuilt_from_the_segments() 
 }
 
 #[test]
+fn a_lost_catalog_needs_nothing_but_the_segments() {
+    let data = Data::with_segments(&[&[1, 2], &[3]]);
+    let marks = data.files("segments", ".published");
+    assert_eq!(marks.len(), 2);
+    marks.into_iter().chain([data.path("catalog.sqlite")]).for_each(|file| fs::remove_file(file).unwrap());
+    data.repair();
+    assert_eq!(listed(&data.serve(), ""), [1, 2, 3]);
+}
+
+#[test]
+fn one_changed_byte_in_a_row_of_the_catalog_is_noticed_and_costs_only_that_row() {
+    // Each is followed by a digit, so the row stays well-formed.
+    for (before, scores_left) in
+        [(r#""tasks":"#, 2), (r#""last_start":"202"#, 2), (r#""dead":["#, 2), (r#""journal_from":"#, 2), ("stars-", 1)]
+    {
+        let data = lived_in();
+        let server = data.serve();
+        server.post("/api/v1/scores", &json!({"task_id": task_id(2), "name": "stars-4", "value": 1}));
+        server.stop();
+        let mut bytes = fs::read(data.path("catalog.sqlite")).unwrap();
+        let is_there = |at: &usize| bytes[..*at].ends_with(before.as_bytes()) && bytes[*at].is_ascii_digit();
+        let places: Vec<usize> = (0..bytes.len()).filter(is_there).collect();
+        places.into_iter().for_each(|at| bytes[at] ^= 1);
+        fs::write(data.path("catalog.sqlite"), bytes).unwrap();
+
+        let said = match scores_left {
+            2 => data.refusal_to_serve(),
+            _ => data.serve().request(Method::GET, "/api/v1/tasks").send().unwrap().text().unwrap(),
+        };
+        assert_says(&said, &["catalog.sqlite is damaged"]);
+        assert_says(&data.repair(), &["catalog.sqlite is damaged"]);
+        assert_eq!(assert_has_every_task_once(&data).sql("select count(*) as n from scores")[0]["n"], scores_left);
+    }
+}
+
+#[test]
 fn a_catalog_from_an_older_copy_does_not_cost_the_segments_that_came_after_it() {
     let data = lived_in();
     data.serve().stop();

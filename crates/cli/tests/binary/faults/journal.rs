@@ -24,6 +24,18 @@ fn a_torn_tail_is_no_damage() {
 }
 
 #[test]
+fn the_log_and_verify_say_how_many_bytes_at_the_end_are_unfinished() {
+    let (data, journal) = unsealed();
+    let length = fs::metadata(&journal).unwrap().len();
+    fs::write(&journal, vec![0; length as usize]).unwrap();
+    let note = format!("journal/0000000000.journal ends in {length} unfinished bytes");
+    let (code, report) = data.verify(&[]);
+    assert_eq!(code, 0);
+    assert_says(&report, &[&note]);
+    wait_for_log(&data.serve(), &note);
+}
+
+#[test]
 fn damage_in_the_middle_costs_one_request_and_is_reported_until_its_copy_is_deleted() {
     let (data, journal) = unsealed();
     flip(&journal, |length| length / 2);

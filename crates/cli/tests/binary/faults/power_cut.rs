@@ -84,8 +84,8 @@ fn first_hazard(calls: &[Call], root: &Path, after_kill: bool) -> Option<String>
             Call::Write(file) if *file == log => segments
                 .iter()
                 .find(|file: &&PathBuf| unsynced.risks(file))
-                .or(unsynced.removals.iter().find(|file| has_extension(file, "json"))),
-            Call::Write(file) if has_extension(file, "json") => Some(&log).filter(|log| unsynced.risks(log)),
+                .or(unsynced.removals.iter().find(|file| has_extension(file, "published"))),
+            Call::Create(file) if has_extension(file, "published") => Some(&log).filter(|log| unsynced.risks(log)),
             Call::Remove(file) if has_extension(file, "journal") || has_extension(file, "segment") => {
                 Some(&log).filter(|log| unsynced.risks(log) || uncommitted.contains(file))
             }
@@ -139,7 +139,7 @@ fn nothing_is_acknowledged_published_or_removed_before_what_it_rests_on_is_synce
         send(server, &[4]);
     });
     assert_eq!(first_hazard(&calls, root, false), None);
-    for extension in ["journal", "segment", "json"] {
+    for extension in ["journal", "segment", "published"] {
         assert!(
             calls.iter().any(|call| matches!(call, Call::Remove(file) if has_extension(file, extension))),
             "{extension}"

@@ -161,7 +161,7 @@ fn a_repair_sets_aside_a_segment_that_cannot_be_read_and_it_can_still_come_back(
     assert_eq!(listed(&data.serve(), ""), [11, 12]);
 
     fs::write(data.path(FIRST), whole).unwrap();
-    fs::rename(aside.join("0000000001.json"), data.path("segments/0000000001.json")).unwrap();
+    fs::rename(aside.join("0000000001.published"), data.path("segments/0000000001.published")).unwrap();
     data.repair();
     assert_eq!(listed(&data.serve(), ""), [1, 2, 3, 4, 5, 11, 12]);
 }
@@ -183,4 +183,44 @@ fn verify_notices_a_changed_byte_anywhere_and_a_repair_rebuilds_what_the_records
     data.repair();
     let server = data.serve();
     assert_eq!((&server.get("/api/v1/metrics")["metrics"], listed(&server, "search=word3")), (&figures, vec![3]));
+}
+
+fn cut_one_byte(file: &std::path::Path) {
+    let whole = fs::read(file).unwrap();
+    fs::write(file, &whole[..whole.len() - 1]).unwrap();
+}
+
+#[test]
+fn a_segment_whose_end_is_cut_or_changed_loses_no_task() {
+    for harm in [cut_one_byte, |file: &std::path::Path| flip(file, |length| length - 100)] {
+        let data = two_segments();
+        harm(&data.path(FIRST));
+        assert_says(&data.repair(), &[FIRST, "Nothing is lost"]);
+        assert_eq!(listed(&data.serve(), ""), [1, 2, 3, 4, 5, 11, 12]);
+    }
+}
+
+#[test]
+fn a_repair_that_is_killed_at_any_sync_loses_nothing() {
+    let mut kills = 0;
+    // The count is by thread, and SQLite has its own. So its log is watched apart.
+    for only in [None, Some("catalog.sqlite-wal")] {
+        for sync in 1.. {
+            let data = two_segments();
+            cut_one_byte(&data.path(FIRST));
+            let mut strace = Command::new("strace");
+            strace.args(["-f", "-o", "/dev/null", "-e", &format!("inject=fsync:signal=KILL:when={sync}")]);
+            strace.args(only.iter().flat_map(|file| ["-P".into(), data.path(file)]));
+            strace.arg(wakeline().get_program()).args(["verify", "--repair", "--data"]).arg(data.0.path());
+            let status = strace.output().unwrap().status;
+            let (code, report) = data.verify(&["--repair"]);
+            assert_eq!(code, 0, "{report}");
+            assert_eq!(listed(&data.serve(), ""), [1, 2, 3, 4, 5, 11, 12], "sync {sync} of {only:?}");
+            if status.code().is_some() {
+                break;
+            }
+            kills += 1;
+        }
+    }
+    assert!(kills > 5, "{kills}");
 }

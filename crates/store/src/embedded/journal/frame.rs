@@ -31,7 +31,7 @@ pub(in crate::embedded) struct Frames {
     pub(in crate::embedded) chunks: Vec<Chunk>,
     /// They may have held requests that were acknowledged.
     pub(in crate::embedded) damaged_bytes: usize,
-    /// A write at the end that a crash cut off, and that was therefore never acknowledged.
+    /// An end that is cut off or all zeros, as a crash leaves a write that it had not acknowledged.
     pub(in crate::embedded) unfinished_bytes: usize,
 }
 

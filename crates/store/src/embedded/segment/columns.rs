@@ -66,6 +66,14 @@ impl BlockReader<'_> {
         self.part(column, 0..self.info.count(column.rows()))
     }
 
+    /// For a column that other data is stored against, and that no default can stand in for.
+    pub(super) fn required(self, column: StoredColumn, rows: Option<Range<usize>>) -> Result<ArrayRef> {
+        match self.file.has(name(column))? {
+            true => self.part(column, rows.unwrap_or(0..self.info.count(column.rows()))),
+            false => Err(self.file.incomplete()),
+        }
+    }
+
     pub(super) fn steps_of(self, task: usize) -> Result<Range<usize>> {
         self.file.read(name(StoredColumn::Owner(Rows::Steps)), self.block, |from| {
             let counts = from.integers(0..task + 1)?;
@@ -80,10 +88,7 @@ impl BlockReader<'_> {
         if !self.file.has(name)? {
             return Ok(column.defaults(rows.len()));
         }
-        let beside = |other: StoredColumn| match other.rows() == column.rows() {
-            true => self.part(other, rows.clone()),
-            false => self.whole(other),
-        };
+        let beside = |other: StoredColumn| self.required(other, (other.rows() == column.rows()).then(|| rows.clone()));
         match column {
             StoredColumn::Owner(_) => {
                 let counts = self.file.read(name, self.block, |from| from.all_integers())?;
@@ -117,9 +122,8 @@ pub(super) fn micros(instants: &ArrayRef) -> &[i64] {
 }
 
 /// Zero where it is not known.
-pub(super) fn durations_in_nanos(columns: &impl Columns) -> Result<Vec<i64>> {
-    let millis = columns(StoredColumn::Step(StepColumn::DurationMs))?;
-    Ok(millis.as_primitive::<Float64Type>().iter().map(|millis| (millis.unwrap_or(0.0) * 1e6 + 0.5) as i64).collect())
+pub(super) fn durations_in_nanos(millis: &ArrayRef) -> Vec<i64> {
+    millis.as_primitive::<Float64Type>().iter().map(|millis| (millis.unwrap_or(0.0) * 1e6 + 0.5) as i64).collect()
 }
 
 pub(super) fn small_integers(columns: &impl Columns, column: StoredColumn) -> Result<Int32Array> {
@@ -131,7 +135,8 @@ pub(super) fn small_integers(columns: &impl Columns, column: StoredColumn) -> Re
 fn expected_starts<C: Columns>(columns: &C) -> Result<impl FnMut(i64) -> i64 + use<C>> {
     let owners = small_integers(columns, StoredColumn::Owner(Rows::Steps))?;
     let depths = small_integers(columns, StoredColumn::Step(StepColumn::Depth))?;
-    let (task_starts, durations) = (columns(StoredColumn::Task(TaskColumn::StartedAt))?, durations_in_nanos(columns)?);
+    let durations = durations_in_nanos(&columns(StoredColumn::Step(StepColumn::DurationMs))?);
+    let task_starts = columns(StoredColumn::Task(TaskColumn::StartedAt))?;
     let (task_starts, mut next) = (micros(&task_starts).to_vec(), 0_usize);
     Ok(move |start_before: i64| {
         let row = next;

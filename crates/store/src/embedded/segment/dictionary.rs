@@ -2,7 +2,7 @@
 //!
 //! Records refer to a value here only where it is equal to their own, and the columns never change. So the records
 //! come back exactly, whatever made the columns and however a later version would summarise them. Which values
-//! there are, and their order, is part of the storage format.
+//! there are, and their order, is part of the storage format, so the columns are named here as they are stored.
 
 use arrow::array::{Array, AsArray, StringArray};
 use arrow::datatypes::Int64Type;
@@ -14,11 +14,10 @@ use super::columns::{Columns, durations_in_nanos, micros, small_integers};
 use crate::Result;
 use crate::embedded::block::StoredColumn;
 use crate::query::Rows;
-use crate::table::{StepColumn, TaskColumn};
+use crate::table::{Column, StepColumn, TaskColumn};
 
 /// A step's values: the two halves of its id, its start in microseconds, its duration in nanoseconds, then these.
-const COUNTS: [StepColumn; 4] =
-    [StepColumn::InputTokens, StepColumn::OutputTokens, StepColumn::CacheReadTokens, StepColumn::CacheWriteTokens];
+const COUNTS: [&str; 4] = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"];
 const START: usize = 2;
 const DURATION: usize = 3;
 const WIDTH: usize = 4 + COUNTS.len();
@@ -47,9 +46,10 @@ pub(super) struct Remainder<Bytes> {
 
 impl Dictionary {
     pub(super) fn new(columns: &impl Columns) -> Result<Self> {
-        let step = |column| columns(StoredColumn::Step(column));
-        let (ids, starts) = (step(StepColumn::StepId)?, step(StepColumn::StartedAt)?);
-        let (starts, durations) = (micros(&starts), durations_in_nanos(columns)?);
+        let step = |name| columns(StoredColumn::Step(StepColumn::named(name).ok_or(Damaged)?));
+        let task = |name| columns(StoredColumn::Task(TaskColumn::named(name).ok_or(Damaged)?));
+        let (ids, starts) = (step("step_id")?, step("started_at")?);
+        let (starts, durations) = (micros(&starts), durations_in_nanos(&step("duration_ms")?));
         let mut values = vec![[0; WIDTH]; ids.len()];
         for (row, (values, id)) in values.iter_mut().zip(ids.as_string::<i32>()).enumerate() {
             let bits = id.and_then(|id| IdForm::read(id.as_bytes())).map_or([0; 2], |(_, bits)| bits);
@@ -61,8 +61,7 @@ impl Dictionary {
                 values[at] = count.unwrap_or(0);
             }
         }
-        let preview = |column| columns(StoredColumn::Task(column)).map(|texts| texts.as_string().clone());
-        let previews: [StringArray; 2] = [preview(TaskColumn::Answer)?, preview(TaskColumn::Goal)?];
+        let previews: [StringArray; 2] = [task("answer")?, task("goal")?].map(|texts| texts.as_string().clone());
         let owners = small_integers(columns, StoredColumn::Owner(Rows::Steps))?;
         let first_step = |task| owners.values().partition_point(|&owner| (owner as usize) < task);
         Ok(Self { values, first_steps: (0..=previews[0].len()).map(first_step).collect(), previews })

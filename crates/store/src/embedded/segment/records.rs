@@ -42,7 +42,7 @@ impl RecordBlock {
         let parts = reader
             .file
             .read(NAME, reader.block, |from| Ok([from.blobs()?, from.blobs()?, from.blobs()?, from.blobs()?]))?;
-        Ok(Self { dictionary: Dictionary::new(&|column| reader.whole(column))?, parts })
+        Ok(Self { dictionary: Dictionary::new(&|column| reader.required(column, None))?, parts })
     }
 
     pub(super) fn task(&self, row: usize) -> Result<Bytes, Damaged> {

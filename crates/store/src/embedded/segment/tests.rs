@@ -127,7 +127,8 @@ fn a_column_that_an_older_segment_lacks_holds_its_default() {
     let (folder, samples) = (TempDir::new().unwrap(), samples(3, 2));
     let mut file = FileWriter::create(folder.path(), 2).unwrap();
     file.add(Name("tasks", "since_removed"), &PieceWriter::default()).unwrap();
-    let info = SegmentInfo { id: 2, directory: file.finish().unwrap(), ..write(&folder, 1, &samples) };
+    let info = SegmentInfo { id: 2, ..write(&folder, 1, &samples) };
+    file.finish(&info, &[]).unwrap();
     assert_eq!(open(&folder, &info).task(1).unwrap(), Task::default());
 }
 
@@ -163,7 +164,7 @@ fn a_file_that_is_short_missing_or_of_another_segment_is_named() {
     let (folder, samples) = (TempDir::new().unwrap(), samples(5, 2));
     let [segment, twin] = [1, 2].map(|id| open(&folder, &write(&folder, id, &samples)));
     let bytes = fs::read(segment.path()).unwrap();
-    let is_named = || is_damage(segment.check(), &segment) && is_damage(segment.task(0), &segment);
+    let is_named = || is_damage(segment.check(), &segment) && is_damage(open(&folder, &segment.info).task(0), &segment);
     fs::write(segment.path(), &bytes[..bytes.len() - 1]).unwrap();
     assert!(is_named());
     fs::copy(twin.path(), segment.path()).unwrap();
@@ -184,4 +185,47 @@ fn a_tree_needs_no_records() {
     fs::write(segment.path(), bytes).unwrap();
     assert!(is_damage(segment.records(0), &segment));
     assert!(segment.task(0).is_ok() && segment.steps(0).is_ok());
+}
+
+#[test]
+fn records_are_refused_without_a_column_that_they_are_stored_against() {
+    let (folder, samples) = (TempDir::new().unwrap(), samples(7, 2));
+    let whole = open(&folder, &write(&folder, 1, &samples));
+    let (info, reader) = (SegmentInfo { id: 2, ..whole.info.clone() }, whole.reader(0));
+    let (read, records) = (|column| reader.whole(column), [0, 1].map(|row| whole.records(row).unwrap()));
+    for (absent, is_needed) in
+        [("steps.model", false), ("steps.input_tokens", true), ("steps.depth", true), ("tasks.goal", true)]
+    {
+        let mut file = FileWriter::create(folder.path(), 2).unwrap();
+        for column in StoredColumn::all().into_iter().filter(|&column| columns::name(column).to_string() != absent) {
+            file.add(columns::name(column), &columns::write(column, &read).unwrap()).unwrap();
+        }
+        file.add(records::NAME, &records::write(&records, &read).unwrap()).unwrap();
+        file.finish(&info, &[]).unwrap();
+        let segment = open(&folder, &info);
+        assert_eq!(segment.records(1).ok().as_ref(), (!is_needed).then_some(&records[1]), "{absent}");
+    }
+}
+
+#[test]
+fn a_file_describes_itself_and_gives_its_records_without_either_end() {
+    let (folder, samples) = (TempDir::new().unwrap(), samples(8, 2));
+    let sound = open(&folder, &write(&folder, 1, &samples));
+    let (bytes, records) = (fs::read(sound.path()).unwrap(), sound.records(1).unwrap());
+    assert!(bytes.starts_with(b"WAKELINE"));
+    for damaged in [&bytes[..bytes.len() - 1], &bytes[..bytes.len() - 700], &[&[0; 32], &bytes[32..]].concat()] {
+        fs::write(sound.path(), damaged).unwrap();
+        let segment = open(&folder, &SegmentInfo::read(folder.path(), 1).unwrap());
+        assert!(is_damage(segment.check(), &segment));
+        segment.salvage().unwrap();
+        assert_eq!(segment.records(1).unwrap(), records);
+    }
+}
+
+#[test]
+fn a_sound_file_of_the_same_number_from_another_folder_is_refused() {
+    let folder = TempDir::new().unwrap();
+    let segment = open(&folder, &write(&folder, 1, &samples(9, 3)));
+    write(&folder, 1, &samples(9, 2));
+    assert!(is_damage(segment.task(0), &segment) && is_damage(segment.salvage(), &segment));
 }

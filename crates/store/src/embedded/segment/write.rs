@@ -74,7 +74,7 @@ impl<'a> SegmentWriter<'a> {
     }
 
     fn create(folder: &'a Path, id: u64, rules: &'a RuleBook) -> Result<Self> {
-        let info = SegmentInfo { id, blocks: Vec::new(), directory: 0..0, record_bytes: 0, rules: BTreeMap::new() };
+        let info = SegmentInfo { id, blocks: Vec::new(), record_bytes: 0, rules: BTreeMap::new() };
         Ok(Self { info, folder, rules, file: FileWriter::create(folder, id)?, postings: Postings::default() })
     }
 
@@ -98,14 +98,13 @@ impl<'a> SegmentWriter<'a> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Option<SegmentInfo>> {
+    fn finish(self) -> Result<Option<SegmentInfo>> {
         if self.info.blocks.is_empty() {
             return Ok(None);
         }
-        self.postings.pieces().iter().try_for_each(|(name, piece)| self.file.add(*name, piece))?;
-        let directory = self.file.finish()?;
+        self.file.finish(&self.info, &self.postings.pieces())?;
         sync_folder(self.folder)?;
-        Ok(Some(SegmentInfo { directory, ..self.info }))
+        Ok(Some(self.info))
     }
 }
 

@@ -1,14 +1,15 @@
 //! Makes a damaged folder whole with what can still be read. It deletes nothing: what it replaces goes to `set-aside`.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use itertools::Itertools;
 
 use super::{Fault, Inspection, Kind};
 use crate::embedded::catalog::{Catalog, Change};
+use crate::embedded::marks;
 use crate::embedded::refill::write_sealed;
 use crate::embedded::segment::{SegmentInfo, SegmentWriter};
 use crate::embedded::version::{Sealed, Version};
@@ -22,7 +23,9 @@ impl Fault {
             Kind::Settings { .. } => {
                 "starts with no settings, keys, people, alerts, judges or redaction rules. Tasks are kept.".into()
             }
-            Kind::Catalog { .. } => "makes a new catalog. Scores are lost, unless the old one still gives them.".into(),
+            Kind::Catalog { .. } => {
+                "makes a new catalog. Scores are lost, but for those that the old one still gives.".into()
+            }
             Kind::Unlisted(_) => "lists them again.".into(),
             Kind::Unknown(_) => "sets them aside.".into(),
             Kind::Segment { sealed, lost_rows, .. } => match (lost_rows.len(), sealed.live_tasks() - lost_rows.len()) {
@@ -43,15 +46,23 @@ impl Inspection {
         let (folder, faults) = (self.folder, self.faults.into_iter().map(|fault| fault.0).collect_vec());
         let set_aside = folder.set_aside();
         let aside = set_aside.join(jiff::Timestamp::now().strftime("%Y-%m-%dT%H%M%S%3fZ").to_string());
-        let mut scores = Vec::new();
+        // Or an interruption could leave them to a new catalog, which would take them for leftovers.
         for fault in &faults {
+            if let Kind::Unlisted(segments) = fault {
+                segments.iter().try_for_each(|info| marks::create(&folder.segments(), info.id))?;
+                sync_folder(&folder.segments())?;
+            }
+        }
+        let mut scores = Vec::new();
+        // The catalog goes last: while it is bad, the next repair still knows not to trust it.
+        for fault in faults.iter().rev() {
             match fault {
                 Kind::Settings { .. } => move_database(&folder, SETTINGS_FILE, &aside)?,
                 Kind::Catalog { .. } => {
                     scores = Catalog::salvage_scores(&folder).await;
                     move_database(&folder, CATALOG_FILE, &aside)?;
                 }
-                Kind::Unknown(paths) => move_files(paths, &aside)?,
+                Kind::Unknown(paths) => put_aside(paths, &aside, |from, to| fs::rename(from, to))?,
                 _ => {}
             }
         }
@@ -62,7 +73,7 @@ impl Inspection {
             let changes = match fault {
                 Kind::Unlisted(segments) => segments.into_iter().map(|info| (Some(info), None)).collect(),
                 Kind::Segment { sealed, lost_rows, .. } => {
-                    let (old, new) = (sealed.segment.info.id, catalog.contents().await?.next_segment_id);
+                    let (old, new) = (sealed.segment.info.id, catalog.contents().await?.progress.next_segment_id());
                     vec![(rebuild(&folder, sealed, &lost_rows, new, &rules, &aside)?, Some(old))]
                 }
                 _ => Vec::new(),
@@ -82,7 +93,8 @@ impl Inspection {
     }
 }
 
-/// Writes what is left of `sealed` as segment `id`, if anything is, and moves its files to `aside`.
+/// Writes what is left of `sealed` as segment `id`, if anything is. The old file gets a second name in `aside`, and keeps
+/// its first until the catalog has the new one: the start that ends the repair removes it.
 fn rebuild(
     folder: &Folder,
     sealed: Sealed,
@@ -98,19 +110,20 @@ fn rebuild(
         write_sealed(&[whole], &BTreeSet::new(), &version, writer).map(drop)
     })?;
     let files = numbered_files(&segments)?.into_iter().filter(|(id, _)| *id == old).map(|(_, path)| path);
-    move_files(&files.collect_vec(), aside)?;
+    put_aside(&files.collect_vec(), aside, |from, to| fs::hard_link(from, to))?;
+    marks::withdraw(&segments, &[old])?;
     Ok(rebuilt)
 }
 
 fn move_database(folder: &Folder, file: &str, aside: &Path) -> Result<()> {
     let parts = ["-wal", "-shm", ""].map(|suffix| folder.root().join(format!("{file}{suffix}")));
-    move_files(&parts.into_iter().filter(|path| path.exists()).collect_vec(), aside)
+    put_aside(&parts.into_iter().filter(|path| path.exists()).collect_vec(), aside, |from, to| fs::rename(from, to))
 }
 
-fn move_files(paths: &[PathBuf], aside: &Path) -> Result<()> {
+fn put_aside(paths: &[PathBuf], aside: &Path, put: fn(&Path, &Path) -> io::Result<()>) -> Result<()> {
     for path in paths {
         Folder::create(aside)?;
-        fs::rename(path, aside.join(path.file_name().unwrap_or_default())).map_err(StoreError::io("move", path))?;
+        put(path, &aside.join(path.file_name().unwrap_or_default())).map_err(StoreError::io("set aside", path))?;
         [aside].into_iter().chain(path.parent()).try_for_each(sync_folder)?;
     }
     Ok(())
