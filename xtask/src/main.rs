@@ -80,6 +80,8 @@ fn test_cluster(arguments: &[&str]) -> Result<()> {
         .args(["--", "--include-ignored"])
         .args(EMBEDDED_ONLY.iter().flat_map(|module| ["--skip", module]))
         .args(arguments)
+        // Many tests only wait for a lease or a sweep, and all share the databases, so cores are no guide.
+        .env("RUST_TEST_THREADS", env::var_os("RUST_TEST_THREADS").unwrap_or("4".into()))
         .envs(clickhouse.as_ref().map(|started| (CLICKHOUSE_VARIABLE, &started.url)))
         .envs(postgres.as_ref().map(|started| (POSTGRES_VARIABLE, &started.url))))
 }
