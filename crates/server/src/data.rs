@@ -81,6 +81,7 @@ pub(crate) async fn forget_tasks(state: &AppState, selection: Selection) -> ApiR
     // A task of its own, so that a client which hangs up cannot leave the quotations behind.
     let forgetting = tokio::spawn(async move {
         let (scope, quoting) = (selection.scope.clone(), Quoting::of(&state, selection.clone()).await?);
+        quoting.unquote(&state).await?;
         let deleted = state.store.erase(selection, Erase::Tasks, Timestamp::now()).await?;
         judges::drop_prompts(&state, &scope).await?;
         judges::drop_stale_errors(&state, &scope).await?;

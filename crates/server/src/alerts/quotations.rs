@@ -32,14 +32,15 @@ impl Quoting {
         Ok(Self(state.read().await?.aggregate(query).await?.groups.iter().filter_map(since).collect()))
     }
 
-    /// Call it once those tasks are deleted.
-    pub(crate) async fn unquote(self, state: &AppState) -> Result<()> {
-        for (project, since) in self.0 {
+    /// Call it before those tasks are deleted, since a second try would not find them, and again afterwards,
+    /// for the notices that were made meanwhile.
+    pub(crate) async fn unquote(&self, state: &AppState) -> Result<()> {
+        for (project, &since) in &self.0 {
             let unquote = |ledger: &mut Ledger| {
                 ledger.unquote(&(since..));
                 ledger.deletions += 1;
             };
-            ledger::change(state, &project, unquote).await?;
+            ledger::change(state, project, unquote).await?;
         }
         Ok(())
     }
