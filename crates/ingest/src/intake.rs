@@ -80,6 +80,11 @@ impl Intake {
         self.texts.parse(sent.as_ref())
     }
 
+    /// Parses a JSON document whose reader gives each of its strings to [`Intake::text`] later.
+    pub(crate) fn unread_json(&mut self, sent: &[u8]) -> Result<Value, JsonError> {
+        Value::from_json(&self.texts.mended.utf8(sent)?)
+    }
+
     /// For a string that wraps other texts, such as a list of messages: a [`Value::Json`] if it is a JSON
     /// list or object, and else a [`Value::Text`]. Not for a tool's result, which is kept byte for byte.
     pub(crate) fn envelope(&mut self, sent: impl AsRef<[u8]>) -> Value {
@@ -161,6 +166,8 @@ impl Intake {
     }
 
     fn count_item(&mut self) -> Result<(), String> {
+        // From then on, any record may hold a text that was not read.
+        self.texts.mended.check().map_err(|error| error.to_string())?;
         if self.items == MAX_ITEMS {
             return Err(format!("a request may have at most {MAX_ITEMS} records and scores; send smaller ones"));
         }

@@ -47,7 +47,7 @@ pub fn traces(body: &[u8], encoding: Encoding, options: &Options) -> Result<Deco
     let mut intake = Intake::new(options);
     match encoding {
         Encoding::Protobuf => protobuf::traces(body, &mut intake)?,
-        Encoding::Json => json::traces(&parse(body)?, &mut intake)?,
+        Encoding::Json => json::traces(&parse(body, &mut intake)?, &mut intake)?,
     }
     Ok(intake.finish())
 }
@@ -57,14 +57,15 @@ pub fn logs(body: &[u8], encoding: Encoding, options: &Options) -> Result<Decode
     let mut intake = Intake::new(options);
     match encoding {
         Encoding::Protobuf => protobuf::logs(body, &mut intake)?,
-        Encoding::Json => json::logs(&parse(body)?, &mut intake)?,
+        Encoding::Json => json::logs(&parse(body, &mut intake)?, &mut intake)?,
     }
     Ok(intake.finish())
 }
 
-fn parse(body: &[u8]) -> Result<Value, IngestError> {
-    let json = if body.is_empty() { "{}".into() } else { String::from_utf8_lossy(body) };
-    Value::from_json(&json).map_err(|cause| IngestError::malformed("OTLP JSON", cause))
+fn parse(body: &[u8], intake: &mut Intake) -> Result<Value, IngestError> {
+    intake
+        .unread_json(if body.is_empty() { b"{}" } else { body })
+        .map_err(|cause| IngestError::malformed("OTLP JSON", cause))
 }
 
 /// Each of them can be two bytes on the wire.

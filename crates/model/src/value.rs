@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::json::{JsonError, MAX_JSON_DEPTH, MAX_VALUES};
+pub use self::json::{JsonError, MAX_INVALID_BYTES, MAX_JSON_DEPTH, MAX_VALUES};
 use crate::Text;
 
 /// Any recorded value. Integers keep all their digits; NaN and the infinities are written as text.

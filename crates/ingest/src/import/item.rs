@@ -29,7 +29,7 @@ const MAX_WRAPPERS: usize = 4;
 pub(super) fn read(json: &[u8], step_form: Form, intake: &mut Intake) -> Result<Option<Format>, JsonError> {
     // OTLP's reader passes strings through the intake itself, so doing it here too would only cost time.
     if json[1..].trim_ascii_start().starts_with(b"\"resourceSpans\"") {
-        return Ok(read_otlp(&Value::from_json(&String::from_utf8_lossy(json))?, intake));
+        return Ok(read_otlp(&intake.unread_json(json)?, intake));
     }
     Ok(read_value(&intake.json(json)?, step_form, MAX_WRAPPERS, intake))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use hashbrown::HashTable;
-use wakeline_model::{JsonError, MAX_VALUES, Text, Value};
+use wakeline_model::{JsonError, MAX_INVALID_BYTES, MAX_VALUES, Text, Value};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::redact::{SHORTEST_CREDENTIAL, without_credentials};
@@ -12,6 +12,7 @@ pub(super) struct Texts {
     seed: u64,
     known: HashTable<Known>,
     values_left: usize,
+    pub(super) mended: Mended,
 }
 
 struct Known {
@@ -24,20 +25,21 @@ struct Known {
 impl Default for Texts {
     fn default() -> Self {
         let seed = std::hash::BuildHasher::hash_one(&foldhash::fast::RandomState::default(), 0);
-        Self { seed, known: HashTable::new(), values_left: MAX_VALUES }
+        Self { seed, known: HashTable::new(), values_left: MAX_VALUES, mended: Mended::default() }
     }
 }
 
 impl Texts {
+    /// Empty if it takes the request past [`Mended::check`].
     pub(super) fn admit(&mut self, sent: &[u8]) -> Text {
         if sent.len() < SHORTEST_CREDENTIAL {
-            return utf8(sent).as_ref().into();
+            return self.mended.utf8(sent).unwrap_or_default().as_ref().into();
         }
         let hash = xxh3_64_with_seed(sent, self.seed);
         let is_it =
             |known: &Known| known.hash == hash && known.sent.as_deref().unwrap_or(known.text.as_bytes()) == sent;
         let entry = self.known.entry(hash, is_it, |known| known.hash).or_insert_with(|| {
-            let valid = utf8(sent);
+            let valid = self.mended.utf8(sent).unwrap_or(Cow::Owned(String::new()));
             let clean = without_credentials(&valid);
             let changed = matches!(valid, Cow::Owned(_)) || matches!(clean, Cow::Owned(_));
             Known { hash, text: clean.as_ref().into(), sent: changed.then(|| sent.into()) }
@@ -47,7 +49,8 @@ impl Texts {
 
     pub(super) fn parse(&mut self, json: &[u8]) -> Result<Value, JsonError> {
         let mut values_left = self.values_left;
-        let parsed = Value::from_json_with(&utf8(json), &mut values_left, &mut |text| self.admit(text.as_bytes()));
+        let json = self.mended.utf8(json)?;
+        let parsed = Value::from_json_with(&json, &mut values_left, &mut |text| self.admit(text.as_bytes()));
         self.values_left = values_left;
         parsed
     }
@@ -60,6 +63,24 @@ impl Texts {
     }
 }
 
-fn utf8(bytes: &[u8]) -> Cow<'_, str> {
-    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+/// How many bytes of a request were not UTF-8. Each can become three, so there is a limit.
+#[derive(Default)]
+pub(super) struct Mended(usize);
+
+impl Mended {
+    /// With U+FFFD for what is invalid.
+    pub(super) fn utf8<'a>(&mut self, bytes: &'a [u8]) -> Result<Cow<'a, str>, JsonError> {
+        if let Ok(valid) = simdutf8::basic::from_utf8(bytes) {
+            return Ok(valid.into());
+        }
+        for chunk in bytes.utf8_chunks() {
+            self.0 += chunk.invalid().len();
+            self.check()?;
+        }
+        Ok(String::from_utf8_lossy(bytes))
+    }
+
+    pub(super) fn check(&self) -> Result<(), JsonError> {
+        if self.0 > MAX_INVALID_BYTES { Err(JsonError::NotText) } else { Ok(()) }
+    }
 }

@@ -89,6 +89,18 @@ fn invalid_utf8_is_replaced() {
 }
 
 #[test]
+fn invalid_utf8_is_replaced_only_up_to_a_limit() {
+    let binary = vec![0xff; wakeline_model::MAX_INVALID_BYTES + 1];
+    let spans = [span(TRACE, 1, field(5, b"a\xffb")), span(TRACE, 2, field(5, &binary))];
+    let decoded = decode(request(spans), Encoding::Protobuf).unwrap();
+    assert_eq!((decoded.batch.tasks[0].records.len(), decoded.rejected), (1, 1));
+    assert!(decoded.reasons[0].contains("more than 8 MiB of the request's text is not UTF-8"), "{:?}", decoded.reasons);
+
+    let refusal = decode([b"{\"note\":\"", &*binary, b"\"}"].concat(), Encoding::Json).unwrap_err();
+    assert!(refusal.to_string().contains("is not UTF-8"), "{refusal}");
+}
+
+#[test]
 fn a_bad_span_does_not_cost_its_batch() {
     let too_deep = (0..1000).fold(Vec::new(), |inner, _| field(5, field(1, inner)));
     for (bad, reason) in [

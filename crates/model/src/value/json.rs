@@ -12,6 +12,8 @@ use crate::Text;
 pub const MAX_JSON_DEPTH: usize = 128;
 /// The most values that one text or one request is parsed into. Each can be two bytes long, and takes 32 or more.
 pub const MAX_VALUES: usize = 5_000_000;
+/// The most bytes of one request that are replaced for not being UTF-8.
+pub const MAX_INVALID_BYTES: usize = 8 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum JsonError {
@@ -21,6 +23,8 @@ pub enum JsonError {
     TooDeep,
     #[error("there are more than {MAX_VALUES} values in one request; send smaller batches")]
     TooMany,
+    #[error("more than {} MiB of the request's text is not UTF-8; send binary data as base64", MAX_INVALID_BYTES >> 20)]
+    NotText,
 }
 
 impl Value {
