@@ -91,7 +91,12 @@ enum Command {
     SqlWorker,
 }
 
+/// A larger block is mapped by itself and unmapped when it is freed. In an arena, which never shrinks, it would
+/// go on counting against a limit such as `ulimit -d`.
+const MAX_ARENA_BLOCK_KIB: std::ffi::c_long = 32 << 10;
+
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_max_object_size, MAX_ARENA_BLOCK_KIB);
     run(Cli::parse().command).unwrap_or_else(|error| output::complain(&error))
 }
 

@@ -10,6 +10,8 @@
 mod containers;
 mod ids;
 mod macros;
+mod order;
+mod pool;
 mod rewrite;
 mod scalars;
 #[cfg(test)]
@@ -22,44 +24,51 @@ use foldhash::{HashMap, HashMapExt};
 
 pub use self::ids::IdForm;
 pub(crate) use self::macros::{codec_enum, codec_struct, codec_variants};
+use self::pool::Pool;
 pub use self::rewrite::Rewriter;
 pub(crate) use self::rewrite::{Rewrite, is_id, never_rewritten};
-use crate::{Received, Record, Source, StepId, Text, Timestamp, Value};
+use crate::{Received, Record, RecordSet, Source, StepId, Text, Timestamp, Value};
 
 #[derive(Debug, thiserror::Error)]
 #[error("stored records are damaged")]
 pub struct Damaged;
 
-/// Encodes records of one task.
+/// Chunks that are smaller than this together are not worth searching for what they have in common.
+const MIN_POOLED_BYTES: usize = 1 << 20;
+
+/// Encodes records of one task, as a *chunk*.
 pub fn encode<'a>(records: impl IntoIterator<Item = (&'a Record, Timestamp)>) -> Vec<u8> {
-    let mut encoder = Encoder {
-        shape: Vec::with_capacity(2048),
-        numbers: Vec::with_capacity(256),
-        times: Vec::with_capacity(128),
-        prose: Vec::with_capacity(4096),
-        texts: HashMap::with_capacity(56),
-        texts_by_address: HashMap::with_capacity(14),
-        ..Encoder::default()
-    };
-    let mut last_receipt = 0;
-    for (record, received_at) in records {
-        encoder.number(received_at.nanos().wrapping_sub(last_receipt));
-        last_receipt = received_at.nanos();
-        record.encode(&mut encoder);
-    }
-    Streams { shape: &encoder.shape, numbers: &encoder.numbers, times: &encoder.times, prose: &encoder.prose }.join()
+    let encoder = Encoder::of(records);
+    let mut bytes = encoder.head().join_with_room(encoder.prose_bytes());
+    encoder.prose.iter().for_each(|text| bytes.extend_from_slice(text));
+    bytes
+}
+
+/// A whole task as one chunk, in which each text is stored once.
+pub fn encode_task(records: &RecordSet) -> Vec<u8> {
+    encode(order::in_stored_order(records))
+}
+
+/// The length of what [`encode_task`] gives, without a copy of any text.
+pub fn task_bytes(records: &RecordSet) -> usize {
+    let encoder = Encoder::of(order::in_stored_order(records));
+    encoder.head().join_with_room(0).len() + encoder.prose_bytes()
 }
 
 /// Adds the records that [`encode`] was given to `records`. Equal long texts share their memory.
 pub fn decode(bytes: &[u8], records: &mut Vec<Received>) -> Result<(), Damaged> {
-    let Streams { shape, numbers, times, prose } = Streams::of(bytes)?;
-    let mut decoder = Decoder { shape, numbers, times, prose, texts: Vec::with_capacity(64), ..Decoder::default() };
-    let mut last_receipt = 0_i64;
-    while !decoder.shape.is_empty() {
-        last_receipt = last_receipt.wrapping_add(decoder.number()?);
-        records.push(Received { record: Record::decode(&mut decoder)?, at: Timestamp::from_nanos(last_receipt) });
+    Decoder::new(bytes, None)?.records(records)
+}
+
+/// The records of several chunks of one task. If they are large, what they have in common shares its memory.
+pub fn decode_all<'a>(chunks: impl Iterator<Item = &'a [u8]> + Clone) -> Result<Vec<Received>, Damaged> {
+    let may_repeat =
+        chunks.clone().nth(1).is_some() && chunks.clone().map(<[u8]>::len).sum::<usize>() >= MIN_POOLED_BYTES;
+    let (mut pool, mut records) = (may_repeat.then(Pool::default), Vec::with_capacity(16));
+    for chunk in chunks {
+        Decoder::new(chunk, pool.as_mut())?.records(&mut records)?;
     }
-    Ok(())
+    Ok(records)
 }
 
 /// The parts of encoded records.
@@ -81,11 +90,11 @@ impl<'a> Streams<'a> {
         Ok(Self { shape: next()?, numbers: next()?, times: next()?, prose: bytes })
     }
 
-    /// Undoes [`Streams::of`].
-    pub fn join(self) -> Vec<u8> {
+    /// Undoes [`Streams::of`], and leaves room to add `more_prose` bytes.
+    pub fn join_with_room(self, more_prose: usize) -> Vec<u8> {
         let measured = [self.shape, self.numbers, self.times];
-        let mut bytes =
-            Vec::with_capacity(measured.iter().map(|stream| stream.len() + 4).sum::<usize>() + self.prose.len());
+        let head_bytes: usize = measured.iter().map(|stream| stream.len() + 5).sum();
+        let mut bytes = Vec::with_capacity(head_bytes + self.prose.len() + more_prose);
         for stream in measured {
             varint::put(&mut bytes, stream.len() as u64);
             bytes.extend_from_slice(stream);
@@ -123,7 +132,8 @@ pub(crate) struct Encoder<'a> {
     shape: Vec<u8>,
     numbers: Vec<u8>,
     times: Vec<u8>,
-    prose: Vec<u8>,
+    /// Borrowed until its length is known, so that it is copied once.
+    prose: Vec<&'a [u8]>,
     texts: HashMap<&'a str, u64>,
     /// Spares hashing a shared text again.
     texts_by_address: HashMap<(*const u8, usize), u64>,
@@ -144,9 +154,38 @@ pub(crate) struct Decoder<'a> {
     shared_values: Vec<Value>,
     last_source: Option<Arc<Source>>,
     last_time: i64,
+    pool: Option<&'a mut Pool>,
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
+    fn of(records: impl IntoIterator<Item = (&'a Record, Timestamp)>) -> Self {
+        let mut encoder = Self {
+            shape: Vec::with_capacity(2048),
+            numbers: Vec::with_capacity(256),
+            times: Vec::with_capacity(128),
+            prose: Vec::with_capacity(32),
+            texts: HashMap::with_capacity(56),
+            texts_by_address: HashMap::with_capacity(14),
+            ..Self::default()
+        };
+        let mut last_receipt = 0;
+        for (record, received_at) in records {
+            encoder.number(received_at.nanos().wrapping_sub(last_receipt));
+            last_receipt = received_at.nanos();
+            record.encode(&mut encoder);
+        }
+        encoder
+    }
+
+    /// All but the prose.
+    fn head(&self) -> Streams<'_> {
+        Streams { shape: &self.shape, numbers: &self.numbers, times: &self.times, prose: &[] }
+    }
+
+    fn prose_bytes(&self) -> usize {
+        self.prose.iter().map(|text| text.len()).sum()
+    }
+
     /// A tag, a mask or a count, which is part of the shape.
     #[inline]
     pub(crate) fn tag(&mut self, tag: u64) {
@@ -159,7 +198,21 @@ impl Encoder<'_> {
     }
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    fn new(chunk: &'a [u8], pool: Option<&'a mut Pool>) -> Result<Self, Damaged> {
+        let Streams { shape, numbers, times, prose } = Streams::of(chunk)?;
+        Ok(Self { shape, numbers, times, prose, pool, texts: Vec::with_capacity(64), ..Self::default() })
+    }
+
+    fn records(mut self, records: &mut Vec<Received>) -> Result<(), Damaged> {
+        let mut last_receipt = 0_i64;
+        while !self.shape.is_empty() {
+            last_receipt = last_receipt.wrapping_add(self.number()?);
+            records.push(Received { record: Record::decode(&mut self)?, at: Timestamp::from_nanos(last_receipt) });
+        }
+        Ok(())
+    }
+
     #[inline]
     pub(crate) fn tag(&mut self) -> Result<u64, Damaged> {
         varint::take(&mut self.shape)

@@ -1,6 +1,6 @@
 //! What a client said about one step. A step may be told in several records, in any order.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -160,14 +160,27 @@ pub struct Received {
 /// The distinct records of one task, in an order that does not depend on how they arrived.
 /// Whatever is computed from it is therefore the same for any order, batching or repetition.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RecordSet(Vec<Received>);
+pub struct RecordSet(Arc<Vec<Received>>);
 
 impl RecordSet {
     /// Of equal records, the one that arrived first is kept. The records of a step end up adjacent.
     pub fn new(mut records: Vec<Received>) -> Self {
         records.sort_unstable();
         records.dedup_by(|later, earlier| later.record == earlier.record);
-        Self(records)
+        Self(records.into())
+    }
+
+    pub fn downgrade(&self) -> WeakRecordSet {
+        WeakRecordSet(Arc::downgrade(&self.0))
+    }
+}
+
+/// Finds a [`RecordSet`] for as long as someone else holds it.
+pub struct WeakRecordSet(Weak<Vec<Received>>);
+
+impl WeakRecordSet {
+    pub fn upgrade(&self) -> Option<RecordSet> {
+        self.0.upgrade().map(RecordSet)
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use itertools::Itertools;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wakeline_model::{Batch, RecordSet, Score, TaskKey, Timestamp, codec};
 
@@ -77,8 +76,6 @@ pub(crate) async fn wait_for_room(room: &Arc<Semaphore>, bytes: usize) -> Result
     room.await.map_err(|_| StoreError::Overloaded)?.map_err(|_| StoreError::Closed)
 }
 
-/// As one chunk, in which each text is stored once. In order of time, in which tasks are most alike.
 pub(crate) fn encode(records: &RecordSet) -> Bytes {
-    let records = records.iter().map(|received| (&received.record, received.at));
-    codec::encode(records.sorted_by_key(|(record, _)| record.ended_at.or(record.started_at))).into()
+    codec::encode_task(records).into()
 }

@@ -8,6 +8,7 @@ mod block;
 mod catalog;
 mod compaction;
 mod damage;
+mod decoding;
 mod erase;
 mod journal;
 mod list;

@@ -93,7 +93,8 @@ impl Codec for Map {
     }
 
     fn decode(from: &mut Decoder) -> Result<Self, Damaged> {
-        Vec::decode(from).map(|entries| Self(entries.into()))
+        let entries = Vec::decode(from)?;
+        Ok(if let Some(pool) = &mut from.pool { pool.map(entries) } else { Self(entries.into()) })
     }
 
     fn blank() -> Option<Self> {
@@ -185,7 +186,7 @@ impl Codec for Value {
             Self::Bytes(bytes) => {
                 to.tag(tag::BYTES);
                 to.tag(bytes.len() as u64);
-                to.prose.extend_from_slice(bytes);
+                to.prose.push(bytes);
             }
         }
         if let Some(address) = address {
@@ -203,10 +204,14 @@ impl Codec for Value {
             tag::TEXT => Self::Text(Codec::decode(from)?),
             tag::MAP => Self::Map(Codec::decode(from)?),
             tag::JSON => Self::Json(Arc::new(Codec::decode(from)?)),
-            tag::LIST => Self::List(Vec::decode(from)?.into()),
+            tag::LIST => {
+                let items = Vec::decode(from)?;
+                Self::List(if let Some(pool) = &mut from.pool { pool.list(items) } else { items.into() })
+            }
             tag::BYTES => {
                 let length = from.tag()?;
-                Self::Bytes(take(&mut from.prose, length)?.into())
+                let bytes = take(&mut from.prose, length)?;
+                Self::Bytes(from.pool.as_mut().map_or_else(|| bytes.into(), |pool| pool.bytes(bytes)))
             }
             tag::SHARED => {
                 let value = Self::decode(from)?;

@@ -110,7 +110,7 @@ impl Codec for Text {
         } else {
             to.tag(PROSE);
             to.number(text.len() as i64);
-            to.prose.extend_from_slice(text.as_bytes());
+            to.prose.push(text.as_bytes());
         }
     }
 
@@ -120,7 +120,8 @@ impl Codec for Text {
             tag if tag & 1 == 0 => take(&mut from.shape, tag >> 1)?,
             tag => return from.texts.get((tag >> 1) as usize).cloned().ok_or(Damaged),
         };
-        let text = Self::from(simdutf8::basic::from_utf8(bytes).map_err(|_| Damaged)?);
+        let text = simdutf8::basic::from_utf8(bytes).map_err(|_| Damaged)?;
+        let text = from.pool.as_mut().map_or_else(|| text.into(), |pool| pool.text(text));
         if text.len() >= MIN_NUMBERED_BYTES {
             from.texts.push(text.clone());
         }

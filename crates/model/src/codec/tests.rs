@@ -1,5 +1,5 @@
 use super::*;
-use crate::{Map, Message, Role};
+use crate::{Map, Message, Raw, Role};
 
 const RECEIPT: Timestamp = Timestamp::from_nanos(1_800_000_000_000_000_000);
 
@@ -40,6 +40,41 @@ fn records_come_back_equal() {
 fn a_resent_history_is_stored_once() {
     let distinct_bytes = 40 * 1100;
     assert!(encoded(&conversation(40)).len() < distinct_bytes * 3 / 2);
+}
+
+#[test]
+fn a_history_that_many_chunks_resend_is_in_memory_once() {
+    let records = conversation(60);
+    let chunks: Vec<_> = records.chunks(1).map(encoded).collect();
+    let decoded = decode_all(chunks.iter().map(Vec::as_slice)).unwrap();
+    assert!(decoded.iter().map(|received| &received.record).eq(&records));
+
+    let addresses = |Received { record, .. }: &Received| {
+        let content = &record.facts.content;
+        let text = content.input_messages[0].texts().next().unwrap();
+        (text.as_ptr(), content.input.as_ref().unwrap().as_map().unwrap().as_ptr(), record.raw.attributes.as_ptr())
+    };
+    assert_eq!(addresses(&decoded[0]), addresses(&decoded[59]));
+}
+
+#[test]
+fn large_sources_that_take_turns_are_stored_once_each() {
+    let source = |number: i64| {
+        let resource = Map::from_iter([("hosts".into(), Value::List(vec![number.into(); 5000].into()))]);
+        Arc::new(Source { resource, ..Source::default() })
+    };
+    let step = |step: i64| {
+        let (step_id, ended_at) = (step.to_string().as_str().into(), Some(Timestamp::from_nanos(step)));
+        Received {
+            record: Record { step_id, ended_at, raw: Raw::new(source(step % 2)), ..Record::default() },
+            at: RECEIPT,
+        }
+    };
+    let records = RecordSet::new((0..40).map(step).collect());
+    let bytes = encode_task(&records);
+    assert!(bytes.len() < 25_000, "{}", bytes.len());
+    assert_eq!(task_bytes(&records), bytes.len());
+    assert_eq!(RecordSet::new(decode_all([&*bytes].into_iter()).unwrap()), records);
 }
 
 #[test]

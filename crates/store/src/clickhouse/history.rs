@@ -68,15 +68,13 @@ pub(super) struct History {
 }
 
 impl History {
-    fn live(&self) -> impl Iterator<Item = &ChunkRow> {
+    fn live(&self) -> impl Iterator<Item = &ChunkRow> + Clone {
         self.rows.iter().filter(|row| !row.is_merged)
     }
 
     /// With any repeats.
     pub(super) fn records(&self) -> Result<Vec<Received>> {
-        let mut records = Vec::new();
-        self.live().try_for_each(|row| codec::decode(&row.bytes, &mut records))?;
-        Ok(records)
+        Ok(codec::decode_all(self.live().map(|row| &*row.bytes))?)
     }
 
     /// Only within a chunk is a text stored once. A running task is merged when it has doubled, so that

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, Int32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field};
-use bytes::Bytes;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use wakeline_model::search::Word;
 use wakeline_model::{RecordSet, Summary, Task, TaskKey, Timestamp, codec};
 
+pub(super) use super::decoding::decode;
 use crate::Result;
 pub(super) use crate::batch::encode;
 use crate::query::{Rows, Selection};
@@ -157,10 +157,4 @@ pub(super) fn key_at(row: usize, read: impl Fn(StoredColumn) -> Result<ArrayRef>
         project: Cell::read(&read(StoredColumn::Task(TaskColumn::Project))?, row).ok_or(codec::Damaged)?,
         task_id: Cell::read(&read(StoredColumn::Task(TaskColumn::TaskId))?, row).ok_or(codec::Damaged)?,
     })
-}
-
-pub(super) fn decode(chunks: &[Bytes]) -> Result<RecordSet> {
-    let mut records = Vec::with_capacity(16);
-    chunks.iter().try_for_each(|chunk| codec::decode(chunk, &mut records))?;
-    Ok(RecordSet::new(records))
 }

@@ -60,6 +60,18 @@ fn a_task_is_limited_in_bytes() {
 }
 
 #[test]
+fn a_history_that_is_resent_far_past_the_limit_in_bytes_is_recorded_whole() {
+    let server = Server::start_with(&["--max-task-mib", "1"]);
+    let mut history = Vec::new();
+    for step in 2..42 {
+        history.push(json!({"role": "user", "content": format!("{step:03} ").repeat(2500)}));
+        let call = json!({"gen_ai.operation.name": "chat", "gen_ai.input.messages": json!(history).to_string()});
+        assert_eq!(server.export(&[span(1, step, step..step + 1, call)]), json!({}));
+    }
+    assert_eq!(span_count(&server, &task_id(1)), 40);
+}
+
+#[test]
 fn every_protocol_tells_its_sender_of_the_excess() {
     let server = Server::start_with(&["--max-task-records", "2"]);
     let three = |item: fn(u64) -> Value| (1..=3).map(item).collect::<Value>();

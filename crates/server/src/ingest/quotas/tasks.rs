@@ -88,8 +88,7 @@ impl Tasks {
 
 async fn stored(state: &AppState, key: &TaskKey) -> Result<Tally, StoreError> {
     let records = state.read().await?.records(key).await?;
-    let bytes = codec::encode(records.iter().map(|received| (&received.record, received.at))).len();
-    Ok(Tally { records: records.len(), bytes, full_at: None })
+    Ok(Tally { records: records.len(), bytes: codec::task_bytes(&records), full_at: None })
 }
 
 fn may_be_root(record: &Record) -> bool {

@@ -155,7 +155,7 @@ fn write_texts<'a>(texts: impl Iterator<Item = &'a [u8]>, to: &mut PieceWriter) 
         }
         None => {
             to.count(NOT_IDS);
-            to.blobs(&distinct.into_iter().collect(), Repeats::Common);
+            to.blobs(distinct.into_iter().collect(), Repeats::Common);
         }
     }
 }

@@ -34,9 +34,9 @@ impl<K> Weighter<K, ArrayRef> for ByBytes {
 }
 
 impl<K> Weighter<K, Arc<RecordBlock>> for ByBytes {
-    /// A block of one huge task must still fit, or each of its neighbours would decompress it again.
+    /// A block of one huge task must still fit, or each of its neighbours would decompress it again. Two do not.
     fn weight(&self, _: &K, block: &Arc<RecordBlock>) -> u64 {
-        (block.memory_bytes() as u64).min(RECORD_BYTES / 2)
+        (block.memory_bytes() as u64).min(RECORD_BYTES / 4 * 3)
     }
 }
 

@@ -126,11 +126,6 @@ impl Dictionary {
     pub(super) fn restore(&self, task: usize, shape: &[u8], from: Remainder<&[u8]>) -> Result<Vec<u8>, Damaged> {
         let Remainder { mut codes, mut literals, prose } = from;
         let cuts = [varint::take(&mut literals)?, varint::take(&mut literals)?];
-        let mut prose = prose.to_vec();
-        for (cut, preview) in cuts.into_iter().zip(self.previews_of(task)).rev().filter(|(cut, _)| *cut > 0) {
-            let at = prose.len().checked_sub(cut as usize - 1).ok_or(Damaged)?;
-            prose.splice(at..at, preview.iter().copied());
-        }
 
         let (values, mut last) = (self.values_of(task), 0_usize);
         let mut value_of = |code| match code {
@@ -160,7 +155,16 @@ impl Dictionary {
             instant = instant.wrapping_add(elapsed);
             varint::put_signed(&mut times, elapsed);
         }
-        Ok(Streams { shape, numbers: &numbers, times: &times, prose: &prose }.join())
+
+        let previews = self.previews_of(task);
+        let streams = Streams { shape, numbers: &numbers, times: &times, prose };
+        let mut bytes = streams.join_with_room(previews.iter().map(|preview| preview.len()).sum());
+        let prose_start = bytes.len() - prose.len();
+        for (cut, preview) in cuts.into_iter().zip(previews).rev().filter(|(cut, _)| *cut > 0) {
+            let at = bytes.len().checked_sub(cut as usize - 1).filter(|at| *at >= prose_start).ok_or(Damaged)?;
+            bytes.splice(at..at, preview.iter().copied());
+        }
+        Ok(bytes)
     }
 }
 

@@ -102,7 +102,7 @@ impl PieceWriter {
         varint::put_signed(&mut self.0, least);
         self.count(width as usize);
         for byte in 0..width {
-            self.compressed(&excess().map(|excess| (excess >> (8 * byte)) as u8).collect_vec(), Repeats::Rare);
+            self.compressed(excess().map(|excess| (excess >> (8 * byte)) as u8).collect_vec(), Repeats::Rare);
         }
     }
 
@@ -111,19 +111,21 @@ impl PieceWriter {
         self.integers(&residuals.map(|residual| varint::zigzag(residual).cast_signed()).collect_vec());
     }
 
-    pub(super) fn blobs(&mut self, blobs: &Blobs, repeats: Repeats) {
+    pub(super) fn blobs(&mut self, blobs: Blobs, repeats: Repeats) {
         let edges = blobs.starts.iter().copied().chain([blobs.bytes.len()]);
         self.integers(&edges.tuple_windows().map(|(start, end)| (end - start) as i64).collect_vec());
-        self.compressed(&blobs.bytes, repeats);
+        self.compressed(blobs.bytes, repeats);
     }
 
     /// The length before and after, then the bytes. Equal lengths mean that they are as they were.
-    fn compressed(&mut self, plain: &[u8], repeats: Repeats) {
-        let packed = compress(plain, repeats).ok().filter(|packed| packed.len() < plain.len());
-        let stored = packed.as_deref().unwrap_or(plain);
+    /// Bytes that are given by value are freed before the piece grows.
+    fn compressed<'a>(&mut self, plain: impl Into<Cow<'a, [u8]>>, repeats: Repeats) {
+        let plain = plain.into();
         self.count(plain.len());
+        let stored =
+            compress(&plain, repeats).ok().filter(|packed| packed.len() < plain.len()).map_or(plain, Cow::Owned);
         self.count(stored.len());
-        self.0.extend_from_slice(stored);
+        self.0.extend_from_slice(&stored);
     }
 }
 

@@ -24,9 +24,15 @@ const PAGES: Name = Name("words", "pages");
 const WORDS: Name = Name("words", "hashes");
 const ROWS: Name = Name("words", "rows");
 
+/// The table is then 41 MiB, and would double.
+const MAX_TABLE_WORDS: usize = 900_000;
+const WORDS_WRITTEN_AT_ONCE: usize = 64 * WORDS_PER_PAGE;
+
 #[derive(Default)]
 pub(super) struct Postings {
     by_word: HashMap<Word, Posting>,
+    /// Of the words that came when the table was full. Few of those come twice.
+    overflow: Vec<Occurrence>,
     next_row: u32,
 }
 
@@ -37,28 +43,62 @@ struct Posting {
     gaps: SmallVec<[u8; 16]>,
 }
 
+impl Posting {
+    fn push(&mut self, row: u32) {
+        let gap = row - std::mem::replace(&mut self.last_row, row);
+        varint::each_byte(gap.into(), |byte| self.gaps.push(byte));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C, packed(4))]
+struct Occurrence {
+    word: Word,
+    row: u32,
+}
+
 impl Postings {
     /// Adds the distinct words of the next task.
     pub(super) fn push(&mut self, words: &[Word]) {
-        for word in words {
-            let posting = self.by_word.entry(*word).or_default();
-            let gap = self.next_row - std::mem::replace(&mut posting.last_row, self.next_row);
-            varint::each_byte(gap.into(), |byte| posting.gaps.push(byte));
+        let row = self.next_row;
+        self.overflow.reserve((self.by_word.len() + words.len()).saturating_sub(MAX_TABLE_WORDS));
+        for &word in words {
+            if self.by_word.len() < MAX_TABLE_WORDS {
+                self.by_word.entry(word).or_default().push(row);
+            } else if let Some(posting) = self.by_word.get_mut(&word) {
+                posting.push(row);
+            } else {
+                self.overflow.push(Occurrence { word, row });
+            }
         }
         self.next_row += 1;
     }
 
-    pub(super) fn pieces(&self) -> Vec<(Name, PieceWriter)> {
-        let mut sorted = self.by_word.iter().map(|(word, posting)| (word.0 as i64, &*posting.gaps)).collect_vec();
-        sorted.sort_unstable_by_key(|(word, _)| *word);
-        let page = |page: &[(i64, &[u8])]| {
+    pub(super) fn pieces(self) -> Vec<(Name, PieceWriter)> {
+        let write_page = |page: &[(Word, Posting)]| {
             let mut rows = PieceWriter::default();
-            rows.blobs(&page.iter().map(|(_, gaps)| *gaps).collect(), Repeats::Rare);
-            [(WORDS, write_ascending(page.iter().map(|(word, _)| *word))), (ROWS, rows)]
+            rows.blobs(page.iter().map(|(_, posting)| &*posting.gaps).collect(), Repeats::Rare);
+            [(WORDS, write_ascending(page.iter().map(|(word, _)| word.0 as i64))), (ROWS, rows)]
         };
-        let mut pieces: Vec<_> = sorted.par_chunks(WORDS_PER_PAGE).flat_map_iter(page).collect();
-        pieces.push((PAGES, write_ascending(sorted.chunks(WORDS_PER_PAGE).map(|page| page[page.len() - 1].0))));
+        let (mut pieces, mut last_words) = (Vec::new(), Vec::new());
+        for pages in &self.into_sorted().chunks(WORDS_WRITTEN_AT_ONCE) {
+            let pages = pages.collect_vec();
+            pieces.par_extend(pages.par_chunks(WORDS_PER_PAGE).flat_map_iter(write_page));
+            last_words.extend(pages.chunks(WORDS_PER_PAGE).map(|page| page[page.len() - 1].0.0 as i64));
+        }
+        pieces.push((PAGES, write_ascending(last_words.into_iter())));
         pieces
+    }
+
+    fn into_sorted(mut self) -> impl Iterator<Item = (Word, Posting)> {
+        self.overflow.sort_unstable();
+        let overflow = self.overflow.into_iter().peekable().batching(|rest| {
+            let (word, mut posting) = (rest.peek()?.word, Posting::default());
+            rest.peeking_take_while(|next| { next.word } == word).for_each(|next| posting.push(next.row));
+            Some((word, posting))
+        });
+        let table = self.by_word.into_iter().sorted_unstable_by_key(|(word, _)| *word);
+        table.merge_by(overflow, |(one, _), (other, _)| one < other)
     }
 }
 
@@ -95,4 +135,20 @@ pub(super) fn rows_with(segment: &Segment, word: Word) -> Result<Vec<u32>> {
         rows.push(rows.last().unwrap_or(&0) + varint::take(&mut gaps)? as u32);
     }
     Ok(rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_past_the_table_keep_their_rows_and_their_order() {
+        let mut postings = Postings::default();
+        postings.push(&(1..=MAX_TABLE_WORDS as u64).map(|number| Word(number * 2)).collect_vec());
+        postings.push(&[Word(3), Word(2)]);
+        postings.push(&[Word(1), Word(3)]);
+        assert_eq!(postings.by_word.len(), MAX_TABLE_WORDS);
+        let first = postings.into_sorted().take(4).map(|(word, posting)| (word.0, posting.gaps.to_vec()));
+        assert_eq!(first.collect_vec(), [(1, vec![2]), (2, vec![0, 1]), (3, vec![1, 1]), (4, vec![0])]);
+    }
 }

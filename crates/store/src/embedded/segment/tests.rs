@@ -200,7 +200,7 @@ fn records_are_refused_without_a_column_that_they_are_stored_against() {
         for column in StoredColumn::all().into_iter().filter(|&column| columns::name(column).to_string() != absent) {
             file.add(columns::name(column), &columns::write(column, &read).unwrap()).unwrap();
         }
-        file.add(records::NAME, &records::write(&records, &read).unwrap()).unwrap();
+        file.add(records::NAME, &records::write(records.to_vec(), &read).unwrap()).unwrap();
         file.finish(&info, &[]).unwrap();
         let segment = open(&folder, &info);
         assert_eq!(segment.records(1).ok().as_ref(), (!is_needed).then_some(&records[1]), "{absent}");
@@ -228,4 +228,19 @@ fn a_sound_file_of_the_same_number_from_another_folder_is_refused() {
     let segment = open(&folder, &write(&folder, 1, &samples(9, 3)));
     write(&folder, 1, &samples(9, 2));
     assert!(is_damage(segment.task(0), &segment) && is_damage(segment.salvage(), &segment));
+}
+
+#[test]
+fn readers_of_a_huge_task_share_its_bytes() {
+    let (folder, mut samples) = (TempDir::new().unwrap(), samples(1, 3));
+    let mut huge = samples[0].records.to_vec();
+    huge[0].record.raw.attributes =
+        [("file".into(), wakeline_model::Value::Bytes(vec![7; 33 << 20].into()))].into_iter().collect();
+    samples[0].records = RecordSet::new(huge);
+    let segment = open(&folder, &write(&folder, 1, &samples));
+    for (row, sample) in rows(&segment, &samples) {
+        let [bytes, again] = [row; 2].map(|row| segment.records(row).unwrap());
+        assert!(bytes.len() < 33 << 20 || bytes.as_ptr() == again.as_ptr());
+        assert!(decode(&[bytes]).unwrap() == sample.records);
+    }
 }

@@ -144,7 +144,7 @@ fn encode_block(tasks: Vec<Prepared>) -> Result<(BlockInfo, Vec<(Name, PieceWrit
                 .map(|&column| Ok((columns::name(column), columns::write(column, &array)?)))
                 .collect::<Result<Vec<_>>>()
         },
-        || records::write(&records, &array),
+        || records::write(records, &array),
     );
     Ok((info, tables?.into_iter().chain([(records::NAME, records?)]).collect()))
 }
