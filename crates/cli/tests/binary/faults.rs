@@ -11,7 +11,7 @@ mod segments;
 mod soak;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
@@ -34,6 +34,12 @@ struct Data(Arc<TempDir>);
 impl Data {
     fn new() -> Self {
         Self(TempDir::new().unwrap().into())
+    }
+
+    fn copy_of(folder: &Path) -> Self {
+        let data = Self::new();
+        copy(folder, data.0.path());
+        data
     }
 
     /// With a segment for each group of tasks.
@@ -175,8 +181,18 @@ fn wait_for_log(server: &Server, text: &str) {
     eventually(text, || server.log().contains(text).then_some(()));
 }
 
+fn copy(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.file_type().unwrap().is_dir() {
+            true => copy(&entry.path(), &to.join(entry.file_name())),
+            false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        }
+    }
+}
+
 /// Changes one byte.
-fn flip(file: &std::path::Path, at: impl FnOnce(usize) -> usize) {
+fn flip(file: &Path, at: impl FnOnce(usize) -> usize) {
     let mut bytes = fs::read(file).unwrap();
     let at = at(bytes.len());
     bytes[at] ^= 0x55;

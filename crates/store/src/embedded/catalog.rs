@@ -3,6 +3,7 @@
 //! SQLite does not notice a changed byte within a value, so every row is a key, some JSON, and a checksum of the two.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
@@ -111,7 +112,11 @@ async fn in_catalog<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 impl Catalog {
     pub(super) async fn open(folder: &Folder) -> Result<Self> {
-        in_catalog(open_sqlite(&folder.catalog_database(), SCHEMA)).await.map(Self)
+        Self::open_at(&folder.catalog_database()).await
+    }
+
+    pub(super) async fn open_at(path: &Path) -> Result<Self> {
+        in_catalog(open_sqlite(path, SCHEMA)).await.map(Self)
     }
 
     /// Those that the damage to the catalog has not reached.
@@ -194,7 +199,7 @@ impl Catalog {
         scrub_sqlite(&self.0).await
     }
 
-    pub(super) async fn copy_to(&self, path: &std::path::Path) -> Result<()> {
+    pub(super) async fn copy_to(&self, path: &Path) -> Result<()> {
         copy_sqlite(&self.0, path).await
     }
 

@@ -3,21 +3,9 @@
 //! It has segments with dead rows, a journal as a kill left it, placed and waiting scores, a task without content,
 //! settings, a key and an alert rule. `answers.json` has what the build that wrote it answered.
 
-use std::path::Path;
-
 use super::*;
 
 const AWAITED_TASK: u64 = 99;
-
-fn copy(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        match entry.file_type().unwrap().is_dir() {
-            true => copy(&entry.path(), &to.join(entry.file_name())),
-            false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
-        }
-    }
-}
 
 /// An object may have gained fields since.
 fn assert_includes(found: &Value, wanted: &Value, at: &str) {
@@ -36,8 +24,8 @@ fn assert_includes(found: &Value, wanted: &Value, at: &str) {
 
 #[test]
 fn a_folder_of_format_1_opens_whole() {
-    let (fixture, data) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1"), Data::new());
-    copy(&fixture.join("data"), data.0.path());
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/format-1");
+    let data = Data::copy_of(&fixture.join("data"));
     let answers: serde_json::Map<String, Value> =
         serde_json::from_slice(&fs::read(fixture.join("answers.json")).unwrap()).unwrap();
     let assert_answers = |server: &Server| {

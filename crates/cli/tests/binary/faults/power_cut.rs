@@ -1,7 +1,6 @@
 //! A power cut keeps only what was synced, so the server's system calls are traced and their order is checked.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use super::*;
 

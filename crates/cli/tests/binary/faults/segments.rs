@@ -185,14 +185,14 @@ fn verify_notices_a_changed_byte_anywhere_and_a_repair_rebuilds_what_the_records
     assert_eq!((&server.get("/api/v1/metrics")["metrics"], listed(&server, "search=word3")), (&figures, vec![3]));
 }
 
-fn cut_one_byte(file: &std::path::Path) {
+fn cut_one_byte(file: &Path) {
     let whole = fs::read(file).unwrap();
     fs::write(file, &whole[..whole.len() - 1]).unwrap();
 }
 
 #[test]
 fn a_segment_whose_end_is_cut_or_changed_loses_no_task() {
-    for harm in [cut_one_byte, |file: &std::path::Path| flip(file, |length| length - 100)] {
+    for harm in [cut_one_byte, |file: &Path| flip(file, |length| length - 100)] {
         let data = two_segments();
         harm(&data.path(FIRST));
         assert_says(&data.repair(), &[FIRST, "Nothing is lost"]);
@@ -201,26 +201,34 @@ fn a_segment_whose_end_is_cut_or_changed_loses_no_task() {
 }
 
 #[test]
-fn a_repair_that_is_killed_at_any_sync_loses_nothing() {
-    let mut kills = 0;
+fn a_repair_that_is_killed_at_any_sync_loses_no_task_and_no_score() {
+    let damaged = two_segments();
+    let server = damaged.serve();
+    give_feedback(&server, 1);
+    server.stop();
+    cut_one_byte(&damaged.path(FIRST));
+    let catalog = fs::read(damaged.path("catalog.sqlite")).unwrap();
+    let in_a_row = catalog.windows(12).position(|bytes| bytes == b"journal_from").unwrap();
+    flip(&damaged.path("catalog.sqlite"), |_| in_a_row);
+
     // The count is by thread, and SQLite has its own. So its log is watched apart.
     for only in [None, Some("catalog.sqlite-wal")] {
         for sync in 1.. {
-            let data = two_segments();
-            cut_one_byte(&data.path(FIRST));
+            let data = Data::copy_of(damaged.0.path());
             let mut strace = Command::new("strace");
             strace.args(["-f", "-o", "/dev/null", "-e", &format!("inject=fsync:signal=KILL:when={sync}")]);
             strace.args(only.iter().flat_map(|file| ["-P".into(), data.path(file)]));
             strace.arg(wakeline().get_program()).args(["verify", "--repair", "--data"]).arg(data.0.path());
-            let status = strace.output().unwrap().status;
+            let was_killed = strace.output().unwrap().status.code().is_none();
             let (code, report) = data.verify(&["--repair"]);
             assert_eq!(code, 0, "{report}");
-            assert_eq!(listed(&data.serve(), ""), [1, 2, 3, 4, 5, 11, 12], "sync {sync} of {only:?}");
-            if status.code().is_some() {
+            let server = data.serve();
+            assert_eq!(listed(&server, ""), [1, 2, 3, 4, 5, 11, 12], "sync {sync} of {only:?}");
+            assert_eq!(server.get(&task_path(1))["scores"].as_array().unwrap().len(), 1, "sync {sync} of {only:?}");
+            if !was_killed {
+                assert!(sync > 2, "{only:?}");
                 break;
             }
-            kills += 1;
         }
     }
-    assert!(kills > 5, "{kills}");
 }

@@ -1,11 +1,12 @@
 //! Makes a damaged folder whole with what can still be read. It deletes nothing: what it replaces goes to `set-aside`.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fs, io};
 
 use itertools::Itertools;
+use tempfile::TempDir;
 
 use super::{Fault, Inspection, Kind};
 use crate::embedded::catalog::{Catalog, Change};
@@ -13,7 +14,7 @@ use crate::embedded::marks;
 use crate::embedded::refill::write_sealed;
 use crate::embedded::segment::{SegmentInfo, SegmentWriter};
 use crate::embedded::version::{Sealed, Version};
-use crate::folder::{CATALOG_FILE, SETTINGS_FILE, numbered_files, sync_folder};
+use crate::folder::{CATALOG_FILE, SETTINGS_FILE, numbered_files, remove, sync_folder};
 use crate::{Documents, EmbeddedStore, Folder, Result, RuleBook, SealPolicy, Settings, Store, StoreError};
 
 impl Fault {
@@ -53,22 +54,17 @@ impl Inspection {
                 sync_folder(&folder.segments())?;
             }
         }
-        let mut scores = Vec::new();
         // The catalog goes last: while it is bad, the next repair still knows not to trust it.
         for fault in faults.iter().rev() {
             match fault {
-                Kind::Settings { .. } => move_database(&folder, SETTINGS_FILE, &aside)?,
-                Kind::Catalog { .. } => {
-                    scores = Catalog::salvage_scores(&folder).await;
-                    move_database(&folder, CATALOG_FILE, &aside)?;
-                }
-                Kind::Unknown(paths) => put_aside(paths, &aside, |from, to| fs::rename(from, to))?,
+                Kind::Settings { .. } => move_aside(&database_files(&folder, SETTINGS_FILE), &aside)?,
+                Kind::Catalog { .. } => renew_catalog(&folder, &aside).await?,
+                Kind::Unknown(paths) => move_aside(paths, &aside)?,
                 _ => {}
             }
         }
         let (documents, catalog) = (Documents::open(&folder).await?, Catalog::open(&folder).await?);
         let rules = Settings::load(documents.clone()).await?.rules();
-        catalog.put_scores(&scores, &[]).await?;
         for fault in faults {
             let changes = match fault {
                 Kind::Unlisted(segments) => segments.into_iter().map(|info| (Some(info), None)).collect(),
@@ -110,21 +106,43 @@ fn rebuild(
         write_sealed(&[whole], &BTreeSet::new(), &version, writer).map(drop)
     })?;
     let files = numbered_files(&segments)?.into_iter().filter(|(id, _)| *id == old).map(|(_, path)| path);
-    put_aside(&files.collect_vec(), aside, |from, to| fs::hard_link(from, to))?;
+    link_aside(&files.collect_vec(), aside)?;
     marks::withdraw(&segments, &[old])?;
     Ok(rebuilt)
 }
 
-fn move_database(folder: &Folder, file: &str, aside: &Path) -> Result<()> {
-    let parts = ["-wal", "-shm", ""].map(|suffix| folder.root().join(format!("{file}{suffix}")));
-    put_aside(&parts.into_iter().filter(|path| path.exists()).collect_vec(), aside, |from, to| fs::rename(from, to))
+/// Replaces the catalog, in one step, with one that has only the scores that the old one still gives.
+async fn renew_catalog(folder: &Folder, aside: &Path) -> Result<()> {
+    let staging = TempDir::new_in(folder.staging()).map_err(StoreError::io("write to", &folder.staging()))?;
+    let (old, new) = (folder.catalog_database(), staging.path().join(CATALOG_FILE));
+    let catalog = Catalog::open_at(&new).await?;
+    catalog.put_scores(&Catalog::salvage_scores(folder).await, &[]).await?;
+    // It empties the log into the one file that is moved.
+    catalog.scrub().await?;
+    catalog.close().await;
+    let (database, logs): (Vec<_>, Vec<_>) =
+        database_files(folder, CATALOG_FILE).into_iter().partition(|path| *path == old);
+    link_aside(&database, aside)?;
+    move_aside(&logs, aside)?;
+    fs::rename(&new, &old).map_err(StoreError::io("replace", &old))?;
+    sync_folder(folder.root())
 }
 
-fn put_aside(paths: &[PathBuf], aside: &Path, put: fn(&Path, &Path) -> io::Result<()>) -> Result<()> {
+fn database_files(folder: &Folder, file: &str) -> Vec<PathBuf> {
+    let parts = ["-wal", "-shm", ""].map(|suffix| folder.root().join(format!("{file}{suffix}")));
+    parts.into_iter().filter(|path| path.exists()).collect()
+}
+
+fn link_aside(paths: &[PathBuf], aside: &Path) -> Result<()> {
     for path in paths {
         Folder::create(aside)?;
-        put(path, &aside.join(path.file_name().unwrap_or_default())).map_err(StoreError::io("set aside", path))?;
-        [aside].into_iter().chain(path.parent()).try_for_each(sync_folder)?;
+        fs::hard_link(path, aside.join(path.file_name().unwrap_or_default())).map_err(StoreError::io("link", path))?;
+        sync_folder(aside)?;
     }
     Ok(())
+}
+
+fn move_aside(paths: &[PathBuf], aside: &Path) -> Result<()> {
+    link_aside(paths, aside)?;
+    paths.iter().try_for_each(|path| remove(path).and_then(|()| path.parent().map_or(Ok(()), sync_folder)))
 }
