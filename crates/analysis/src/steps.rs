@@ -14,8 +14,8 @@ use wakeline_model::StepKind;
 
 pub(crate) use self::merge::Merged;
 pub(crate) use self::resends::{Heard, digest, heard};
-pub use self::timing::possible_starts;
 pub(crate) use self::retries::Retry;
+pub use self::timing::possible_starts;
 pub(crate) use self::timing::whole_micros;
 pub(crate) use self::tools::{InvalidCall, Request, without_quotes};
 pub(crate) use self::tree::{Root, Standing};
