@@ -176,6 +176,7 @@ impl RecordSet {
 }
 
 /// Finds a [`RecordSet`] for as long as someone else holds it.
+#[derive(Default)]
 pub struct WeakRecordSet(Weak<Vec<Received>>);
 
 impl WeakRecordSet {
