@@ -37,10 +37,15 @@ pub struct Snippet {
 
 /// The distinct words of a task, in no order.
 pub fn words_of(task_id: &TaskId, records: &RecordSet) -> Vec<Word> {
-    let mut words = HashSet::with_capacity(400);
+    /// Past this, words go to a list, which takes less memory.
+    const MAX_SET_WORDS: usize = 900_000;
+    let (mut words, mut spilled) = (HashSet::with_capacity(400), Vec::new());
     let mut add = |text: &str| {
         let mut last = Word(0);
         for_each_word(text, |word, _| {
+            if words.len() >= MAX_SET_WORDS {
+                spilled.extend(words.drain());
+            }
             words.insert(word);
             if let Some(pair) = std::mem::replace(&mut last, word).joined_to(word) {
                 words.insert(pair);
@@ -49,7 +54,14 @@ pub fn words_of(task_id: &TaskId, records: &RecordSet) -> Vec<Word> {
     };
     add(task_id);
     for_each_text(records, |_, text| add(&readable(text)));
-    words.into_iter().collect()
+    if spilled.is_empty() {
+        return words.into_iter().collect();
+    }
+    spilled.extend(words);
+    spilled.sort_unstable();
+    spilled.dedup();
+    spilled.shrink_to_fit();
+    spilled
 }
 
 /// The words of a task in order, with one that matches nothing after each text. A task contains a phrase if this does.

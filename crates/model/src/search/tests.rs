@@ -67,3 +67,9 @@ fn a_snippet_shows_the_match_as_it_was_written() {
     let [Snippet { before, matched, after, .. }] = &snippets[..] else { panic!("{snippets:?}") };
     assert_eq!([before, matched, after], ["Rain in ", "Zürich", " today"]);
 }
+
+#[test]
+fn a_million_words_are_each_listed_once() {
+    let numbers: Vec<_> = (0..1_000_000).chain(0..1000).map(|number| number.to_string()).collect();
+    assert_eq!(words_of(&"0".into(), &task_with_output(numbers.join(" ").as_str().into())).len(), 1_000_000);
+}

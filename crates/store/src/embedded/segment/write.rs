@@ -21,6 +21,8 @@ use crate::{Result, RuleBook};
 
 /// Bounds the time that reading one task's records takes.
 const MAX_BLOCK_BYTES: usize = 16 << 20;
+/// Encoding and indexing such a task at the same time would take too much memory.
+const HUGE_TASK_WORDS: usize = 1_000_000;
 
 /// All that a segment keeps of one task.
 pub(in crate::embedded) struct Prepared {
@@ -87,10 +89,10 @@ impl<'a> SegmentWriter<'a> {
         }
         put_alike_together(&mut tasks);
         let words = tasks.iter_mut().map(|task| std::mem::take(&mut task.words)).collect_vec();
-        let (blocks, ()) = rayon::join(
-            || into_blocks(tasks).into_par_iter().map(encode_block).collect::<Result<Vec<_>>>(),
-            || words.into_iter().for_each(|words| self.postings.push(&words)),
-        );
+        let has_huge_task = words.iter().any(|words| words.len() > HUGE_TASK_WORDS);
+        let encode = || into_blocks(tasks).into_par_iter().map(encode_block).collect::<Result<Vec<_>>>();
+        let index = || words.into_iter().for_each(|words| self.postings.push(&words));
+        let (blocks, ()) = if has_huge_task { (encode(), index()) } else { rayon::join(encode, index) };
         for (info, pieces) in blocks? {
             self.info.blocks.push(info);
             pieces.iter().try_for_each(|(name, piece)| self.file.add(*name, piece))?;
