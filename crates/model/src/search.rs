@@ -21,7 +21,7 @@ const SNIPPET_CHARS_BEFORE: usize = 40;
 const SNIPPET_CHARS_AFTER: usize = 100;
 
 /// Phrases that must all occur in a task, though not in one text. A plain word is a phrase of one.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Search {
     phrases: Vec<Vec<Word>>,
 }

@@ -150,7 +150,8 @@ impl Shared {
         let mut ledger = self.scores.lock().await;
         let version = self.current.get();
         let scores = ledger.settle(&version, &self.catalog).await?;
-        Ok(EmbeddedReader { version, scores, leaves_out_damage: false, now, abandoned: CancellationToken::new() })
+        let (phrases, abandoned) = Default::default();
+        Ok(EmbeddedReader { version, scores, phrases, leaves_out_damage: false, now, abandoned })
     }
 
     fn is_due_to_seal(&self) -> bool {

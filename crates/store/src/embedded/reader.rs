@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use wakeline_model::{RecordSet, Score, StepId, Summary, TaskId, TaskKey, Timestamp};
 
 use super::block::{Block, MAX_BLOCK_TASKS, decode};
-use super::scan::{Scan, find_steps};
+use super::scan::{Phrases, Scan, find_steps};
 use super::scores::Scores;
 use super::version::{Place, Version};
 use super::{aggregate, list};
@@ -32,6 +32,7 @@ static PHRASE_THREADS: LazyLock<ThreadPool> =
 pub(super) struct EmbeddedReader {
     pub(super) version: Arc<Version>,
     pub(super) scores: Arc<Scores>,
+    pub(super) phrases: Arc<Phrases>,
     /// Otherwise, it refuses a query that a damaged segment could bear on.
     pub(super) leaves_out_damage: bool,
     pub(super) now: Timestamp,
@@ -53,7 +54,7 @@ impl EmbeddedReader {
     }
 
     pub(super) fn scan_block<'a>(&'a self, block: &'a dyn Block) -> Scan<'a> {
-        Scan::new(block, &self.scores, self.now, &self.abandoned)
+        Scan::new(block, self)
     }
 
     async fn run<T: Send + 'static>(&self, work: impl Fn(&Self) -> Result<T> + Send + 'static) -> Result<T> {

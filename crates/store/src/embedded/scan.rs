@@ -3,6 +3,7 @@
 mod fields;
 mod predicates;
 mod scored;
+mod search;
 
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
@@ -14,7 +15,9 @@ use tokio_util::sync::CancellationToken;
 use wakeline_model::codec::Damaged;
 use wakeline_model::{Score, StepId, TaskKey, Text, Timestamp};
 
+pub(super) use self::search::Phrases;
 use super::block::{Block, BlockInfo, StoredColumn, key_at};
+use super::reader::EmbeddedReader;
 use super::scores::Scores;
 use super::version::Version;
 use crate::query::{Predicate, Rows, Scope};
@@ -24,6 +27,7 @@ use crate::{Result, StoreError};
 pub(super) struct Scan<'a> {
     block: &'a dyn Block,
     scores: &'a Scores,
+    phrases: &'a Phrases,
     now: Timestamp,
     abandoned: &'a CancellationToken,
     /// Measures share most of their conditions.
@@ -32,13 +36,9 @@ pub(super) struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub(super) fn new(
-        block: &'a dyn Block,
-        scores: &'a Scores,
-        now: Timestamp,
-        abandoned: &'a CancellationToken,
-    ) -> Self {
-        Self { block, scores, now, abandoned, tested: RefCell::default(), scored_tasks: OnceCell::new() }
+    pub(super) fn new(block: &'a dyn Block, reader: &'a EmbeddedReader) -> Self {
+        let EmbeddedReader { scores, phrases, now, abandoned, .. } = reader;
+        Self { block, scores, phrases, now: *now, abandoned, tested: RefCell::default(), scored_tasks: OnceCell::new() }
     }
 
     /// The rows of `over` that belong to a live task which meets `predicate`. `None` if there is no such task.

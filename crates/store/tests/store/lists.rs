@@ -180,3 +180,14 @@ async fn any_text_stays_text() {
         assert_eq!(page.tasks, [store.summary(&text).await.task]);
     }
 }
+
+#[tokio::test]
+async fn one_reader_finds_a_phrase_among_narrower_and_wider_selections_in_any_order() {
+    let mut store = three_tasks().await;
+    store.suffer(Upset::Tidy).await;
+    let reader = store.read().await;
+    for (rest, total) in [("id:dry", 0), ("", 1), ("id:dry", 0), ("id:broken", 1), ("\"denied access\"", 0)] {
+        let selection = store.selection(&format!("\"access was denied\" {rest}"));
+        assert_eq!(reader.tasks(TaskQuery::newest(selection, 10)).await.unwrap().total, total, "{rest}");
+    }
+}

@@ -1,15 +1,14 @@
 //! Which rows meet a condition.
 
-use arrow::array::{Array, AsArray, BooleanBufferBuilder, StringArray};
+use arrow::array::{Array, AsArray, StringArray};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::kernels::comparison::ilike;
 use foldhash::HashSet;
 use itertools::Itertools;
 use wakeline_model::Text;
-use wakeline_model::search::Search;
 
+use super::Scan;
 use super::fields::level;
-use super::{Scan, task_key};
 use crate::Result;
 use crate::query::{Comparison, Field, Predicate, Rows};
 
@@ -83,26 +82,6 @@ impl Scan<'_> {
         };
         self.tested.borrow_mut().push((predicate.clone(), rows.clone()));
         Ok(rows)
-    }
-
-    /// The index finds the tasks that have the words. Only a phrase needs their content read.
-    fn containing(&self, search: &Search, among: &BooleanBuffer) -> Result<BooleanBuffer> {
-        let mut candidates = among.clone();
-        for word in search.words() {
-            if candidates.count_set_bits() > 0 {
-                candidates = &candidates & &self.block.with_word(word)?;
-            }
-        }
-        if !search.has_phrase() {
-            return Ok(candidates);
-        }
-        let mut matches = BooleanBufferBuilder::new(among.len());
-        matches.append_n(among.len(), false);
-        for row in candidates.set_indices() {
-            self.stop_if_abandoned()?;
-            matches.set_bit(row, search.matches(&task_key(self.block, row)?.task_id, &self.block.records(row)?));
-        }
-        Ok(matches.finish())
     }
 }
 
