@@ -27,7 +27,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Mutex, Notify, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use wakeline_model::{Score, Timestamp};
 
@@ -77,6 +77,8 @@ struct Shared {
     rules_changed: Notify,
     /// How many rows were made by other rules, when that was last looked into.
     stale_tasks: AtomicU64,
+    /// Held while that is looked into, so that an older count cannot replace a newer.
+    settling_stale: Mutex<()>,
 }
 
 impl Shared {
@@ -95,6 +97,7 @@ impl ClickHouseStore {
             rules: RwLock::new(rules),
             rules_changed: Notify::new(),
             stale_tasks: AtomicU64::new(0),
+            settling_stale: Mutex::default(),
         });
         sweep::settle_abandoned(&shared, Duration::ZERO).await?;
 

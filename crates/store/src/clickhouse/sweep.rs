@@ -69,6 +69,7 @@ pub(super) async fn settle_abandoned(shared: &Shared, age: Duration) -> Result<(
 
 /// Goes once through the rows that other rules made. Each node starts at a day of its own, so several share the work.
 pub(super) async fn settle_stale(shared: &Shared) -> Result<()> {
+    let _turn = shared.settling_stale.lock().await;
     let (client, fingerprints) = (&shared.client, shared.rules().fingerprints());
     let (usual, by_project) = &fingerprints;
     let own =

@@ -72,7 +72,10 @@ fn a_node_that_is_cut_off_from_postgres_gives_its_jobs_up_and_takes_them_again()
         |turns| eventually("every job", || jobs.iter().all(|job| turns_at(&node, job) == turns).then_some(()));
     each_comes_to(1);
     relay.cut();
-    eventually("the leases to run out", || (node.log().matches("no longer runs").count() == jobs.len()).then_some(()));
+    // A job that meets the outage itself ends before its lease does.
+    let has_ended =
+        |job| ["no longer runs", "cannot run"].iter().any(|how| node.log().contains(&format!("{how} the {job}")));
+    eventually("every job to end", || jobs.iter().all(has_ended).then_some(()));
     relay.mend();
     each_comes_to(2);
 }
