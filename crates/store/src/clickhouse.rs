@@ -125,14 +125,10 @@ impl ClickHouseStore {
     }
 }
 
-/// Chunks are noted as pending before they are stored, so that none can be stored and then forgotten.
 async fn write((client, settles): (Client, Batches<Held<Vec<Pending>>>), held: Vec<Held<Vec<Chunk>>>) -> Result<()> {
     let (chunks, room) = together(held);
     let chunks: Vec<_> = chunks.into_iter().map(|chunk| ChunkRow::new(&chunk.key, chunk.bytes)).collect();
-    let pending: Vec<_> = chunks.iter().map(Pending::of).collect();
-    Pending::insert(&client, &pending).await?;
-    ChunkRow::insert(&client, &chunks).await?;
-    drop(settles.submit((pending, room)));
+    drop(settles.submit((settle::store(&client, &chunks).await?, room)));
     Ok(())
 }
 

@@ -8,7 +8,8 @@ use futures::stream::BoxStream;
 use wakeline_model::{RecordSet, Score, StepId, Summary, TaskId, TaskKey, Timestamp};
 
 use crate::backup::Backup;
-use crate::query::{Aggregate, Aggregated, Scope, Selection, TableScan, TaskPage, TaskQuery};
+use crate::query::{Aggregate, Aggregated, Field, Predicate, Scope, Selection, TableScan, TaskPage, TaskQuery};
+use crate::table::TaskColumn;
 use crate::{EncodedBatch, Result, RuleBook};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,21 @@ pub enum Erase {
     Tasks,
     /// Only what was said in them. Every figure stays.
     Content,
+}
+
+impl Erase {
+    /// Those tasks of `selection` that still have something to lose.
+    pub(crate) fn among(self, selection: Selection) -> Selection {
+        match self {
+            Self::Content => selection.and(!Field::from(TaskColumn::ContentDropped).is_true()),
+            Self::Tasks => selection,
+        }
+    }
+
+    /// A score that waits has no task to put to a filter.
+    pub(crate) fn takes_waiting_scores(self, selection: &Selection) -> bool {
+        self == Self::Tasks && selection.filter == Predicate::TRUE
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, utoipa::ToSchema)]

@@ -11,13 +11,13 @@ use super::Shared;
 use super::client::Client;
 use super::erased::{Erased, is_deleted, near};
 use super::find::KeyColumn;
-use super::history::{ChunkRow, Histories, History, id_hash};
+use super::history::{Histories, History, id_hash};
 use super::literal::texts;
 use super::reader::ClickHouseReader;
 use super::render::scope_condition;
-use super::settle::{self, Pending, TASKS_AT_ONCE, skip_damaged};
-use crate::query::{Field, Predicate, Rows, Selection};
-use crate::table::{TaskColumn, micros};
+use super::settle::{self, TASKS_AT_ONCE, skip_damaged};
+use crate::query::{Predicate, Rows, Selection};
+use crate::table::micros;
 use crate::{Erase, Result};
 
 /// Bounds a node's memory, and how many mutations a table has at once.
@@ -30,11 +30,8 @@ const WAITING_SCORE: &str = "ifNull(project, ''), score_id, arrival";
 
 pub(super) async fn run(shared: &Shared, selection: Selection, what: Erase, now: Timestamp) -> Result<u64> {
     let client = &shared.client;
-    let selection = match what {
-        Erase::Content => selection.and(!Field::from(TaskColumn::ContentDropped).is_true()),
-        Erase::Tasks => selection,
-    };
-    if what == Erase::Tasks && selection.filter == Predicate::TRUE {
+    let selection = what.among(selection);
+    if what.takes_waiting_scores(&selection) {
         delete_waiting_scores(client, &selection).await?;
     }
     let reader = ClickHouseReader::new(client.clone(), now);
@@ -149,10 +146,7 @@ async fn strip(shared: &Shared, keys: &[TaskKey]) -> Result<()> {
         let work =
             move || group.par_iter().filter_map(|each| skip_damaged(&each.key, stripped(each))).collect::<Vec<_>>();
         let rows = tokio::task::spawn_blocking(work).await?;
-        let new = rows.iter().filter_map(|rows| rows.last()).map(Pending::of).collect_vec();
-        Pending::insert(client, &new).await?;
-        ChunkRow::insert(client, &rows.into_iter().flatten().collect_vec()).await?;
-        pending.extend(new);
+        pending.extend(settle::store(client, &rows.into_iter().flatten().collect_vec()).await?);
     }
     settle::pending(shared, &pending).await
 }

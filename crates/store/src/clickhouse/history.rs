@@ -29,7 +29,7 @@ pub(super) struct ChunkRow {
     task_id: TaskId,
     pub(super) chunk: i64,
     /// Its records are in another chunk, and it has no bytes.
-    is_merged: bool,
+    pub(super) is_merged: bool,
     bytes: Bytes,
 }
 

@@ -32,7 +32,7 @@ table::columns! {
 }
 
 impl Pending {
-    pub(super) fn of(row: &ChunkRow) -> Self {
+    fn of(row: &ChunkRow) -> Self {
         Self { id_hash: row.id_hash, chunk: row.chunk, is_settled: false }
     }
 
@@ -43,6 +43,14 @@ impl Pending {
     pub(super) async fn insert(client: &Client, rows: &[Self]) -> Result<()> {
         client.insert("pending", columns::<PendingColumn>(rows)).await
     }
+}
+
+/// Chunks are noted as pending before they are stored, so that none can be stored and then forgotten.
+pub(super) async fn store(client: &Client, rows: &[ChunkRow]) -> Result<Vec<Pending>> {
+    let pending = rows.iter().filter(|row| !row.is_merged).map(Pending::of).collect_vec();
+    Pending::insert(client, &pending).await?;
+    ChunkRow::insert(client, rows).await?;
+    Ok(pending)
 }
 
 /// A chunk stays pending unless it was read back, since it may be on its way, or on another replica.

@@ -12,7 +12,6 @@ use wakeline_model::{RecordSet, Summary, Task, TaskKey, Timestamp, codec};
 
 pub(super) use super::decoding::decode;
 use crate::Result;
-pub(super) use crate::batch::encode;
 use crate::query::{Rows, Selection};
 use crate::table::{Cell, Column, ModelColumn, ModelUsage, StepColumn, TaskColumn};
 

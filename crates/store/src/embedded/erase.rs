@@ -13,8 +13,7 @@ use super::phase::Phase;
 use super::reader::EmbeddedReader;
 use super::scan::task_key;
 use super::version::Sealed;
-use crate::query::{Field, Predicate, Rows, Selection};
-use crate::table::TaskColumn;
+use crate::query::{Predicate, Rows, Selection};
 use crate::{Erase, Result};
 
 #[derive(Default)]
@@ -31,11 +30,8 @@ struct Found {
 pub(super) async fn run(shared: &Shared, selection: Selection, what: Erase, now: Timestamp) -> Result<u64> {
     let mut maintenance = shared.maintenance.lock().await;
     maintenance.finish_publishing(shared).await?;
-    let selection = match what {
-        Erase::Content => selection.and(!Field::from(TaskColumn::ContentDropped).is_true()),
-        Erase::Tasks => selection,
-    };
-    if what == Erase::Tasks && selection.filter == Predicate::TRUE {
+    let selection = what.among(selection);
+    if what.takes_waiting_scores(&selection) {
         shared.scores.lock().await.remove_waiting(&selection, &shared.catalog).await?;
     }
     let mut erased = 0;

@@ -7,10 +7,11 @@ use bytes::Bytes;
 use rayon::prelude::*;
 use wakeline_model::TaskKey;
 
-use super::block::{MAX_BLOCK_TASKS, decode, encode};
+use super::block::{MAX_BLOCK_TASKS, decode};
 use super::open::OpenTask;
 use super::segment::{Prepared, SegmentWriter};
 use super::version::{Sealed, Version};
+use crate::batch::encode;
 use crate::{Result, RuleBook};
 
 /// The writer is given this much at once, and sorts it. More would compress better, but it is all in memory, and

@@ -10,7 +10,7 @@ use wakeline_model::{Summary, Timestamp};
 use super::file::{FileWriter, Name};
 use super::piece::{PieceReader, PieceWriter};
 use super::*;
-use crate::embedded::block::encode;
+use crate::batch::encode;
 use crate::table::StepColumn;
 use crate::{RuleBook, StoreError};
 

@@ -15,7 +15,8 @@ use super::file::{self, FileWriter, Name};
 use super::piece::PieceWriter;
 use super::postings::Postings;
 use super::{SegmentInfo, columns, records};
-use crate::embedded::block::{BlockInfo, MAX_BLOCK_TASKS, Rowset, StoredColumn, decode, encode};
+use crate::batch::encode;
+use crate::embedded::block::{BlockInfo, MAX_BLOCK_TASKS, Rowset, StoredColumn, decode};
 use crate::folder::{discard, sync_folder};
 use crate::{Result, RuleBook};
 
